@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.api.workspaces import Places, Source, allowed_places, require_workspace
+from toolkit.cache.collector import collector_paused
 from toolkit.display.progress import progress_bar
 from toolkit.formats.io.disk import PathLike, real_path
 from toolkit.formats.loading import load_scripts, load_source
 from toolkit.formats.scripts.options import ScriptOptions, options_for
 from toolkit.formats.vendors.bundle import Progress
-from toolkit.formats.yaml.reader import collector_paused
 from toolkit.model import Job, Notice, ToolkitError, Workspace
 
 if TYPE_CHECKING:

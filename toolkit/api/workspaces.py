@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from toolkit.cache.collector import collector_paused
 from toolkit.display.progress import progress_bar
 from toolkit.editing import entries, jobs
 from toolkit.formats.io.disk import STORE_NAME, PathLike, confined_path, real_path
@@ -13,7 +14,6 @@ from toolkit.formats.loading import load_source
 from toolkit.formats.vendors.bundle import Progress
 from toolkit.formats.workspace import editor_schema
 from toolkit.formats.workspace.reader import resolved, with_new_job
-from toolkit.formats.yaml.reader import collector_paused
 from toolkit.model import ToolkitError, Workspace
 from toolkit.model.base import one_or_many
 from toolkit.model.errors import quote

@@ -1,1 +1,1 @@
-"""Results that are kept by the content that they were made from, in memory and on disk."""
+"""Results that are kept by the content that they were made from, and the memory that they take."""

@@ -4,26 +4,7 @@ A `Timeline` is prepared once for a record. `draw(timeline, view)` then gives ea
 `Drawing`, whose `figure()` is a plain Plotly figure.
 """
 
-from toolkit.charts.drawing import Drawing
-from toolkit.charts.gantt.before_after import Overlay, comparison
-from toolkit.charts.gantt.figure import draw
-from toolkit.charts.gantt.view import GROUPINGS, Page, View
-from toolkit.charts.graph import instance_graph
-from toolkit.charts.grid import day_grid
-from toolkit.charts.slots import draw_with_slots, slot_chart
-from toolkit.charts.timeline import Timeline
+import lazy_loader
 
-__all__ = [
-    "GROUPINGS",
-    "Drawing",
-    "Overlay",
-    "Page",
-    "Timeline",
-    "View",
-    "comparison",
-    "day_grid",
-    "draw",
-    "draw_with_slots",
-    "instance_graph",
-    "slot_chart",
-]
+# The names are listed in __init__.pyi, so that a caption can be had without importing Plotly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -183,12 +183,13 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        if isinstance(value, cls) or (value := cls.expand(value)) is None:
+        if (type(value) is not dict and isinstance(value, cls)) or (
+            value := cls.expand(value)
+        ) is None:
             return value
         fields = cls.__pydantic_fields__
-        shown = (name for name, field in fields.items() if not field.exclude)
-        if not isinstance(value, Mapping):
-            remedy = f"write key: value pairs, as in {{{next(shown)}: ...}}"
+        if not isinstance(value, (dict, Mapping)):  # the test for a dict is far quicker
+            remedy = f"write key: value pairs, as in {{{cls._shown_keys()[0]}: ...}}"
             raise ToolkitError(
                 Message("not-a-mapping", "{value} is not a mapping", value=quote(value)), remedy
             )
@@ -196,10 +197,14 @@ class Model(BaseModel):
             if key not in fields:
                 raise ToolkitError(
                     Message("unknown-key", "{key} is not a key here", key=quote(key)),
-                    suggest(key, shown),
+                    suggest(key, cls._shown_keys()),
                     path=(str(key),),
                 )
         return {key: item for key, item in value.items() if item is not None}
+
+    @classmethod
+    def _shown_keys(cls) -> list[str]:
+        return [name for name, field in cls.__pydantic_fields__.items() if not field.exclude]
 
     def set_fields(self) -> dict[str, Any]:
         """The keys that were set, with their values as they stand."""

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from functools import lru_cache
 import zoneinfo
 from functools import cache
 from typing import Any, Self
@@ -91,6 +92,16 @@ class Seconds(_SecondsAsText):
     def parse(cls, value: object) -> Self:
         if isinstance(value, cls):
             return value
+        return cls._from_text(value) if type(value) is str else cls._read(value)
+
+    @classmethod
+    @lru_cache(maxsize=4096)
+    def _from_text(cls, text: str) -> Self:
+        """Jobs repeat a few spellings."""
+        return cls._read(text)
+
+    @classmethod
+    def _read(cls, value: object) -> Self:
         text = (
             f"{value.total_seconds():f}s"
             if isinstance(value, dt.timedelta)

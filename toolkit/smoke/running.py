@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from toolkit.cache.collector import collector_slowed
 from toolkit.engine import (
     TABLES,
     AttemptRequest,
@@ -46,6 +47,7 @@ class SmokeOptions:
 class PreparedTest:
     """Some jobs' instances, ready to be run."""
 
+    @collector_slowed()
     def __init__(self, ws: Workspace, request: Request, options: SmokeOptions) -> None:
         assert request.selection
         self.ws = ws
@@ -68,6 +70,7 @@ class PreparedTest:
             project=self.tables.catalog.home or self.ws.name,
         )
 
+    @collector_slowed()
     def run(
         self, generated: GeneratedRows | None = None, progress: Progress | None = None
     ) -> RunTables:
@@ -132,6 +135,7 @@ class PreparedTest:
         return RunTables(tables.workspace, tables.request, frames)
 
 
+@collector_slowed()
 def generate_rows(tests: Sequence[PreparedTest], seed: int) -> GeneratedRows:
     """Rows for one test, or for a test of each version of a workspace, the oldest first."""
     newest = tests[-1]

@@ -9,6 +9,7 @@ from typing import Any
 import loky
 
 from toolkit.cache import disk
+from toolkit.cache.collector import collector_slowed
 from toolkit.cache.memory import recall, remember
 from toolkit.cache.packing import Packer
 from toolkit.sql import facts
@@ -95,6 +96,7 @@ def _packed(found: ScriptFacts) -> bytes:
     return _PACKER.pack(parts)
 
 
+@collector_slowed()
 def analyse_all(texts: Iterable[SqlText], progress: Callable[[int, int], None]) -> None:
     """Afterwards `analyse` has the facts of each text at hand."""
     missing = [text for text in dict.fromkeys(texts) if not _is_at_hand(text)]
@@ -149,6 +151,7 @@ def _in_tasks(texts: list[SqlText]) -> Iterator[list[SqlText]]:
         yield task
 
 
+@collector_slowed()
 def _parsed(texts: list[SqlText]) -> list[bytes]:
     """In another process. Empty for facts that are nested too deeply to be packed."""
     results = []

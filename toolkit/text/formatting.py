@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from wcwidth import wcwidth
 
 from toolkit.text.units import HOUR, MINUTE, format_seconds
 
@@ -53,7 +52,11 @@ def counted(count: int, noun: str) -> str:
 
 def columns_of(text: str) -> int:
     """How many narrow characters would fill the same width."""
-    return len(text) if text.isascii() else sum(max(wcwidth(letter), 0) for letter in text)
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcwidth  # its tables are slow to import
+
+    return sum(max(wcwidth(letter), 0) for letter in text)
 
 
 class Answer:

@@ -5,6 +5,7 @@ so that the time taken grows only with the length of the text.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 _STRONG = (
@@ -46,22 +47,24 @@ _NEXT_WORD = r"(?:[ \t]|\\\n){1,80}"
 _SIGN = r"""\\{0,7}["'`]?\]?(?:: ?str)?\s{0,40}(?:=>|:=|[=:：])(?!=)\s{0,40}"""
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """One of the patterns below. Most are never needed, and together they are slow to compile."""
     return re.compile(pattern, re.IGNORECASE)
 
 
 class NamedForm(NamedTuple):
     """What stands before and after a secret's name."""
 
-    lead: re.Pattern[str]
-    tail: re.Pattern[str]
+    lead: str
+    tail: str
     is_certain: bool
     """Whether even a plain word in this place is a literal, and not a variable or a column."""
 
 
 def _named(lead: str, tail: str, *, is_certain: bool = True) -> NamedForm:
     ending = rf"(?:{lead})[\w.-]{{0,80}}\Z" if lead else ""
-    return NamedForm(_compiled(ending), _compiled(tail), is_certain)
+    return NamedForm(ending, tail, is_certain)
 
 
 AFTER_NAME = (
@@ -131,7 +134,7 @@ def _call(name: str, place: int) -> str:
     return rf"{re.escape(name)} ?\({skipped}{_GAP}{_QUOTED}"
 
 
-_SHAPES: list[tuple[tuple[str, ...], str]] = [
+SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("://",), r"""://[^\s/:@"']{0,100}:(?P<bare>[^\s/"']{1,200})(?=@)"""),
     (("jdbc:oracle",), r"""jdbc:oracle:\w+:[\w#$]+/"?(?P<bare>[^\s"']{1,200})"?(?=@)"""),
     (
@@ -150,6 +153,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     *(((name,), _command(name, flag)) for name, flag in _COMMAND_FLAGS.items()),
     *(((name,), _call(name, place)) for name, places in _CALL_PLACES.items() for place in places),
 ]
-SHAPES = tuple((hints, _compiled(pattern)) for hints, pattern in _SHAPES)
 """Secrets that are known by their place or their own look, each after the words in lower case
 of which a text must hold one."""
+SHAPE_HINT = re.compile("|".join(re.escape(hint) for hints, _ in SHAPES for hint in hints))
+"""A quick test: a text in lower case without this has none of the `SHAPES`."""

@@ -189,9 +189,9 @@ def _spans(text: str, *, broad: bool) -> Iterator[tuple[int, int]]:
     lowered = text.lower()
     if forms.NAME_HINT.search(lowered):
         yield from _named_spans(text, broad=broad)
-    for hints, pattern in forms.SHAPES:
+    for hints, pattern in forms.SHAPES if forms.SHAPE_HINT.search(lowered) else ():
         if any(hint in lowered for hint in hints):
-            for match in pattern.finditer(text):
+            for match in forms.compiled(pattern).finditer(text):
                 if (span := _value_span(match)) and _is_literal(text[slice(*span)]):
                     yield span
     for match in forms.LONG_WORD.finditer(text):
@@ -214,8 +214,10 @@ def _named_spans(text: str, *, broad: bool) -> Iterator[tuple[int, int]]:
         if forms.FLAG_NAME.search(before + name[0]):
             continue
         for lead, tail, is_certain in forms.AFTER_NAME:
-            match = tail.match(text, name.end())
-            if not match or not lead.search(before) or not (span := _value_span(match)):
+            match = forms.compiled(tail).match(text, name.end())
+            if not match or not forms.compiled(lead).search(before):
+                continue
+            if not (span := _value_span(match)):
                 continue
             value = text[slice(*span)]
             is_bare = bool(match.groupdict().get("bare"))

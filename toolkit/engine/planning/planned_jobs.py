@@ -3,12 +3,12 @@
 from collections import deque
 from typing import NamedTuple
 
+from toolkit.cache.collector import collector_paused
 from toolkit.engine.planning.job_table import JobTable
 from toolkit.engine.planning.links import JobEdges
 from toolkit.engine.planning.shared_versions import SharedVersion
 from toolkit.engine.planning.timetables import Timetables
 from toolkit.engine.request import Request
-from toolkit.formats.yaml.reader import collector_paused
 from toolkit.model import JobIndex, Workspace
 
 

@@ -12,9 +12,10 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
+from toolkit.cache.collector import collector_slowed
 from toolkit.engine.kernel import (
     codes,
     dependencies,
@@ -33,6 +34,23 @@ from toolkit.engine.runtime import rows
 _MODULES = (codes, state, keys, prefetching, queues, random, tasks, dependencies, instances, loop)
 # The kernel allocates nothing, so it needs no reference counting (_nrt), which is slow.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_INNER_OPTIONS = {
+    **_OPTIONS,
+    "nopython": True,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+class _InnerFunction(CPUDispatcher):  # type: ignore[misc]
+    """It takes every integer in 64 bits. Numba would compile it again for each mix of widths."""
+
+    def get_call_template(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        widened = tuple(
+            numba.int64 if isinstance(kind, numba.types.Integer) else kind for kind in arguments
+        )
+        return super().get_call_template(widened, keywords)
 
 
 def _as_numbers(enum: Any) -> ModuleType:
@@ -55,7 +73,7 @@ def _jitable_kernel() -> Callable[[State], None]:
                 stand_ins[id(value)] = _as_numbers(value)
             elif isinstance(value, FunctionType) and value.__module__ == module:
                 copy = FunctionType(value.__code__, namespace)
-                stand_ins[id(value)] = register_jitable(forceinline=True, **_OPTIONS)(copy)
+                stand_ins[id(value)] = _InnerFunction(copy, {}, dict(_INNER_OPTIONS))
     stand_ins[id(prefetching.prefetch)] = rows.prefetch
     for namespace in namespaces.values():
         namespace.update(
@@ -68,6 +86,7 @@ def _jitable_kernel() -> Callable[[State], None]:
 _advance = _jitable_kernel()
 
 
+@collector_slowed()
 def compile_for(arrays: Sequence[NDArray[Any]]) -> Callable[..., None]:
     """`advance`, for the fields of a State like this one, whose clock must have no budget."""
     # Numba's cache notices edits to this file alone, but its key covers what a closure holds.

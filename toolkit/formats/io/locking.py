@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 _POLL_SECONDS = 0.01
 
 
@@ -19,6 +17,8 @@ def locked(path: Path, seconds: float) -> Iterator[None]:
         TimeoutError: If someone else holds it for `seconds`.
         OSError: If the folder cannot be written.
     """
+    import filelock  # slow to import, and reading seldom needs it
+
     lock = filelock.FileLock(path, mode=0o666, is_singleton=True)
     deadline = time.monotonic() + seconds
     denials = 0

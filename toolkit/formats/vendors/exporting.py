@@ -15,7 +15,7 @@ from toolkit.formats.vendors.draft import masked_notice
 from toolkit.formats.vendors.fields import Fields
 from toolkit.formats.vendors.importing import import_documents
 from toolkit.formats.vendors.protocol import Package
-from toolkit.formats.vendors.registry import FORMATS
+from toolkit.formats.vendors.registry import formats
 from toolkit.formats.vendors.secret_references import with_secrets
 from toolkit.formats.workspace.reader import new_origin
 from toolkit.model import Notice, ToolkitError, Workspace
@@ -102,7 +102,7 @@ def export_workspace(
         raise ToolkitError(problem, "add one first")
     if not overwrite:
         _require_no_other_file(path)
-    vendor = FORMATS[workspace.platform]
+    vendor = formats()[workspace.platform]
     package = vendor.write(workspace, project)
     label = _label(package)
     files = _encoded(package.files, vendor.JSON_INDENT)

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from toolkit.formats.vendors.bundle import Bundle, Document, Progress, folder_bundle
 from toolkit.formats.vendors.draft import Draft
 from toolkit.formats.vendors.fields import Fields
-from toolkit.formats.vendors.registry import FORMATS
+from toolkit.formats.vendors.registry import formats
 from toolkit.model import Origin, ToolkitError, Workspace
 from toolkit.platforms import platform_named
 from toolkit.text.messages import Message
@@ -15,12 +15,14 @@ def is_export(document: Document) -> bool:
     """Whether a JSON or YAML file is a vendor's, and no workspace file."""
     if "platform" in document.keys:
         return False
-    return any(each.matches(document) for each in FORMATS.values())
+    return any(each.matches(document) for each in formats().values())
 
 
 def holds_export(bundle: Bundle, documents: list[Document]) -> bool:
     """Whether a folder or zip holds any vendor's files. `documents` are the bundle's."""
-    return any(map(is_export, documents)) or any(each.converts(bundle) for each in FORMATS.values())
+    if any(map(is_export, documents)):
+        return True
+    return any(each.converts(bundle) for each in formats().values())
 
 
 def import_file(
@@ -49,7 +51,7 @@ def import_documents(
     """The workspace that a bundle's documents describe. The documents are used up."""
     found = {
         platform: [*filter(each.matches, documents), *each.converted(bundle)]
-        for platform, each in FORMATS.items()
+        for platform, each in formats().items()
     }
     platforms = [platform for platform, own in found.items() if own]
     if not platforms:
@@ -72,7 +74,7 @@ def import_documents(
     draft = Draft(
         platform, bundle.name, label=bundle.label, notices=bundle.notices, move_secrets=move_secrets
     )
-    FORMATS[platform].read(bundle, found[platform], draft)
+    formats()[platform].read(bundle, found[platform], draft)
     return draft.finish(origin)
 
 

@@ -28,7 +28,7 @@ class Package:
 
 
 class Format(Protocol):
-    """One vendor's files. A module with these names is registered in `registry.FORMATS`."""
+    """One vendor's files. A module with these names is registered in `registry.formats`."""
 
     JSON_INDENT: int | None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from toolkit.editing.merge import Merge
 from toolkit.editing.reimport import reimport
 from toolkit.formats.secrets import secret_values
-from toolkit.formats.vendors.registry import FORMATS
+from toolkit.formats.vendors.registry import formats
 from toolkit.model import Job, Notice, ToolkitError, Workspace
 from toolkit.platforms import platform_of
 from toolkit.text.formatting import listed
@@ -53,7 +53,7 @@ def _with_jobs(workspace: Workspace, jobs: dict[str, Job]) -> Workspace:
 
 def _stand_ins(holder: Workspace, other: Workspace) -> dict[str, str]:
     """The external jobs of `holder` that stand for a real job of `other` of another name."""
-    output_names = FORMATS[holder.platform].output_names
+    output_names = formats()[holder.platform].output_names
     externals = {name: job for name, job in holder.jobs.items() if job.type == "external"}
     if not externals:
         return {}

@@ -3,11 +3,9 @@
 It follows the C parser's events, so that no depth of nesting can overflow it.
 """
 
-import gc
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import yaml
@@ -49,20 +47,6 @@ class _Scalar(NamedTuple):
     """Set where the scalar is an unquoted value, which a line indented deeper than this would
     continue.
     """
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no cycles; looking for cycles meanwhile would
-    double its time.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def events(text: str) -> Iterator[Any]:

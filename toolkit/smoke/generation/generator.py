@@ -153,13 +153,16 @@ class GeneratedRows:
 
     def _sorted_together(self) -> list[TableName]:
         """The tables whose rows meet those of another in some ORDER BY."""
-        by_key = defaultdict(set)
+        sort_keys: dict[TableName, int] = defaultdict(int)
+        seen = 0
+        shared = 0
         for table in filter(self._plan.demands.get, self._plan.demands):
             for column in self._ties.sorted_columns(self._shapes.get(table)):
-                for key in column.groups:
-                    by_key[key].add(table)
-        shared = {table for tables in by_key.values() if len(tables) > 1 for table in tables}
-        return sorted(shared, key=str)
+                for windows in column.groups.values():
+                    sort_keys[table] |= windows.sort_keys
+            shared |= seen & sort_keys[table]
+            seen |= sort_keys[table]
+        return sorted((table for table, keys in sort_keys.items() if keys & shared), key=str)
 
     def _partitions(self, shape: TableShape, latest: Mapping[str, str]) -> dict[Partition, Specs]:
         """The table's planned rows. Those that may lie in any partition go in the latest."""

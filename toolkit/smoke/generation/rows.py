@@ -115,7 +115,7 @@ class RowMaker:
 
     def _without_ties(self, row: _Row, row_id: Hashable) -> RowSpec:
         """The row's values in the columns that windows are partitioned and sorted by."""
-        paths = [path for column in self._sorted for g in column.groups.values() for path in g]
+        paths = [path for column in self._sorted for g in column.groups for path in g.paths]
         paths += [column.path for column in self._sorted]
         texts = {path: self._text(path, row) for path in dict.fromkeys(paths)}
         for column in self._sorted:

@@ -35,6 +35,7 @@ class ParsedStatement:
     """The text of each `/*+ ... */`."""
     is_repair: bool = False
     """It stands for a statement with a syntax error, which is reported already."""
+    _passed_checks: bool = field(default=False, init=False, compare=False)
 
     @property
     def line(self) -> int:
@@ -120,12 +121,13 @@ class ParsedStatement:
 
     def check_syntax(self) -> None:
         """Raise what is surely an error, and the parser lets pass, such as a comma before FROM."""
-        if self.is_repair:
+        if self.is_repair or self._passed_checks:
             return
         check_tokens(self.tokens, self.rules)
         for tree in self.readable_trees():
             check_tree(tree, self.rules)
         check_joins(self.nodes)
+        self._passed_checks = True
 
     def syntax_error(self) -> Failed | None:
         """Its first sure syntax error."""

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from toolkit.cache.collector import collector_paused
 from toolkit.formats.io.disk import STORE_NAME, confined_path, read_text
 from toolkit.formats.loading import load_workspace_file
 from toolkit.formats.workspace.checkout import checkout_of
 from toolkit.formats.workspace.reader import new_origin, parse_workspace, resolved
 from toolkit.formats.workspace.reloading import changed_since
 from toolkit.formats.workspace.saving import SavePlan, planned_save
-from toolkit.formats.yaml.reader import collector_paused
 from toolkit.model import Settings, ToolkitError, Workspace
 from toolkit.model.errors import Locked, quote, suggest
 from toolkit.model.values import localise

@@ -10,8 +10,8 @@ from typing import Any
 
 import traitlets
 
+from toolkit.cache.collector import collector_paused
 from toolkit.editing.nodes import has_own_work
-from toolkit.formats.yaml.reader import collector_paused
 from toolkit.widgets.canvas.placing import Box, Link, Point, places_of
 from toolkit.widgets.canvas.subjects import EditableGraph, Pipeline
 from toolkit.widgets.canvas.tables import LineageGraph

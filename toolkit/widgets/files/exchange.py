@@ -10,7 +10,7 @@ from toolkit.api.workspaces import load
 from toolkit.editing.diff import Change
 from toolkit.editing.merge import Merge
 from toolkit.formats.vendors.exporting import Exported
-from toolkit.formats.vendors.registry import FORMATS
+from toolkit.formats.vendors.registry import formats
 from toolkit.model import ToolkitError, Workspace
 from toolkit.platforms import platform_of
 from toolkit.text.formatting import counted
@@ -169,7 +169,7 @@ class ExportDialog(Dialog):
 
     def _project_field(self) -> Child:
         workspace = self.session.run_workspace
-        project = FORMATS[workspace.platform].project_of(workspace)
+        project = formats()[workspace.platform].project_of(workspace)
         if project is None:
             return None
         box = text_box("Project", project, name="project", placeholder="Its name in the console")

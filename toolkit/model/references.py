@@ -112,6 +112,9 @@ def _check_job(workspace: Workspace, job: Job) -> None:
 
 def _check_dependencies(index: JobIndex, entry: JobRef) -> None:
     for place, dependency in enumerate(entry.job.depends_on):
+        is_plain = dependency.branch is None and not dependency.workspace
+        if is_plain and dependency.job in entry.workspace.jobs:
+            continue
         try:
             _check_upstream(entry, dependency, index.entries[index.upstream(entry, dependency)])
         except ToolkitError as error:

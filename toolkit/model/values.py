@@ -2,9 +2,8 @@
 
 import datetime as dt
 import re
-from functools import lru_cache
 import zoneinfo
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 from pydantic_core import CoreSchema, core_schema

@@ -7,6 +7,7 @@ _RADIUS = 1
 _ANGLE = 2
 _FAILURE = 3
 _MAX_SECONDS = 1e8
+_SINE_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(10)))
 
 
 def _mix(bits: int) -> int:
@@ -37,7 +38,19 @@ def fails(key: int, rate: float) -> bool:
 def normal(key: int) -> float:
     """A standard normal draw (Box-Muller)."""
     radius = math.sqrt(-2.0 * math.log(uniform(key, _RADIUS)))
-    return radius * math.cos(2.0 * math.pi * uniform(key, _ANGLE))
+    return radius * _cosine(uniform(key, _ANGLE))
+
+
+def _cosine(turns: float) -> float:
+    """To 15 digits, as the sine series of an angle within a quarter turn.
+
+    `math.cos` branches on its argument, which is slow for random ones.
+    """
+    angle = 2.0 * math.pi * (abs(turns - 0.5) - 0.25)
+    series = 0.0
+    for coefficient in _SINE_SERIES:
+        series = series * (angle * angle) + coefficient
+    return angle * series
 
 
 def log_normal(median: int, sigma: float, deviation: float) -> int:

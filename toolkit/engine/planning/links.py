@@ -7,7 +7,7 @@ listed one by one.
 from collections import defaultdict
 from functools import cache
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from toolkit.engine.kernel.codes import NO_ID, ParentEffect
 from toolkit.engine.kernel.records import Int32, dtype_of
 from toolkit.engine.kernel.state import EdgeRow, RangeRow
 from toolkit.engine.planning.timetables import Timetables
+from toolkit.engine.request import Kind
 from toolkit.model import Dependency, JobRef
 from toolkit.platforms import platform_of, schedule_fields
 from toolkit.platforms.scheduling.links import MISSING, DownstreamRows, LinkEnd, Rule, TimetableSet
@@ -30,6 +31,7 @@ _ON_FAILURE = {
 }
 _ON_MISSING = {"isolated": ParentEffect.BLOCKS, "cancelled": ParentEffect.CANCELS}
 _PREVIOUS_CYCLE = Dependency(job="a child", mode="previous_cycle")
+_KINDS = get_args(Kind)
 _SELF = 0
 """Self-dependency's number among the ways to depend."""
 _way_fields = itemgetter("mode", "cycles_back", "rule", "branch", "follow_skip")
@@ -89,36 +91,40 @@ class JobEdges:
     def _list_edges(self) -> Ints:
         """Downstream row, upstream row and way of depending, for each edge once."""
         index = self.timetables.index
-        row_of: dict[str, dict[int, int]] = defaultdict(dict)
-        for row, role in enumerate(self.timetables.rows):
-            row_of[role.kind][role.number] = row
+        downs, ups, dependencies = index.links([role.entry for role in self._rows])
         children = cache(index.children)
-        known: dict[tuple[object, ...], int] = {}
-
-        def way_of(link: Dependency) -> int:
-            key = _way_fields(vars(link))
-            way = known.get(key)
-            if way is None:
-                way = known[key] = len(self._ways)
-                self._ways.append(link)
-            return way
-
-        flat: list[int] = []
-        for down, (number, entry, kind) in enumerate(self._rows):
-            rows = row_of[kind]
-            job = entry.job
-            for link in job.depends_on:
-                flat += down, rows.get(index.upstream(entry, link), NO_ID), way_of(link)
-            if job.waits_for_children:
-                for child in children()[number]:
-                    flat += down, rows.get(child, NO_ID), way_of(_PREVIOUS_CYCLE)
-            if job.self_dependent:
-                flat += down, rows[number], _SELF
-        edges = np.array(flat, np.int64).reshape(-1, 3)
-        edges = edges[edges[:, 1] != NO_ID]
-        keys = (edges[:, 0] * len(self._rows) + edges[:, 1]) * len(self._ways) + edges[:, 2]
-        listed: Ints = edges[np.unique(keys, return_index=True)[1]].T
+        own = []
+        for row, (number, entry, _) in enumerate(self._rows):
+            if entry.job.waits_for_children:
+                downs += [row] * len(children()[number])
+                ups += children()[number]
+                dependencies += [_PREVIOUS_CYCLE] * len(children()[number])
+            if entry.job.self_dependent:
+                own.append(row)
+        ways = self._number_ways(dependencies) + [_SELF] * len(own)
+        down = np.array(downs + own, np.int64)
+        up = self._rows_of(ups + [self._rows[row].number for row in own], down)
+        edges = np.stack([down, up, np.array(ways, np.int64)])[:, up != NO_ID]
+        keys = (edges[0] * len(self._rows) + edges[1]) * len(self._ways) + edges[2]
+        listed: Ints = edges[:, np.unique(keys, return_index=True)[1]]
         return listed
+
+    def _number_ways(self, dependencies: list[Dependency]) -> list[int]:
+        """Each one's place in `_ways`, to which the new ones are added."""
+        keys = list(map(_way_fields, map(vars, dependencies)))
+        examples = dict(zip(keys, dependencies, strict=True))
+        numbers = {key: number for number, key in enumerate(examples, len(self._ways))}
+        self._ways += examples.values()
+        return list(map(numbers.__getitem__, keys))
+
+    def _rows_of(self, numbers: list[int], down: Ints) -> Ints:
+        """The row of each job in the role that its downstream row has; or NO_ID."""
+        kinds = np.array([_KINDS.index(role.kind) for role in self._rows], np.int64)
+        roles = self.timetables.rows
+        rows = np.full((len(_KINDS), len(self.timetables.index.entries)), NO_ID)
+        rows[kinds[: len(roles)], [role.number for role in roles]] = np.arange(len(roles))
+        found: Ints = rows[kinds[down], numbers]
+        return found
 
     def _link_ends(self) -> tuple[list[tuple[int, LinkEnd, JobRef]], Ints]:
         """The distinct ends that an edge can have, each with its spec; and by job row, which."""

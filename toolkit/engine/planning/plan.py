@@ -222,6 +222,13 @@ class Plan:
         return most.astype(np.int64)
 
     @cached_property
+    def empty_queues(self) -> Ints:
+        """Each has its capacity in the pool."""
+        queues = copy_of(self.job_table.queues)
+        queues["start"] = starts_of(self.capacities)
+        return queues
+
+    @cached_property
     def unrun(self) -> Unrun:
         unrun = Unrun(*map(np.copy, self.job_table.unrun))
         left_out = list(self.timetables.left_out)

@@ -211,7 +211,9 @@ class Timetables:
     def _add_selected(self, selection: Selection) -> None:
         index = self.index
         chosen = {index.number(label) for label in selection.jobs}
-        between = reachable(chosen, index.parents()) & reachable(chosen, index.children())
+        between = chosen
+        if len(chosen) > 1:
+            between = reachable(chosen, index.parents()) & reachable(chosen, index.children())
         days = (selection.last - selection.first).days + 1
         launched = (
             localise(selection.launched, index.workspace.zone) if selection.launched else None

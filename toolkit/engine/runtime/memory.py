@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.engine.arrays import Ints, copy_of, overwrite, starts_of
+from toolkit.engine.arrays import Ints, copy_of, overwrite
 from toolkit.engine.kernel import loop, random
 from toolkit.engine.kernel.codes import NEVER, FixedQueue
 from toolkit.engine.kernel.records import dtype_of, record_of
@@ -52,7 +52,7 @@ class KernelMemory:
         self._compiled = compiled
         instances, tasks = plan.populate()
         self.task_count = len(tasks)
-        queues = self._empty_queues()
+        self._share_out_pool()
         clock = _clock(plan, seed)
         spare = 2 * clock.margin
         # Pages that are never written take no memory, so the logs can be generous.
@@ -75,7 +75,7 @@ class KernelMemory:
             "untaken": np.zeros(plan.size, np.int64),
             "first_waiter": np.zeros(plan.size, np.int32),
             "waiters": np.empty(plan.links.count + 64 * clock.max_parents, dtype_of(WaiterRow)),
-            "queues": queues,
+            "queues": copy_of(plan.empty_queues),
             "pool": np.empty(self._pool_used, np.int64),
             "timers": np.empty(len(tasks) + spare, np.int64),
             "attempts": np.empty(len(tasks) * 9 // 8 + spare, dtype_of(AttemptRow)),
@@ -89,6 +89,7 @@ class KernelMemory:
         plan = self.plan
         instances, tasks = plan.kept_records
         self.task_count = len(tasks)
+        self._share_out_pool()
         clock = _clock(plan, seed)
         contents = {
             "clock": record_of(ClockRow, clock),
@@ -97,7 +98,7 @@ class KernelMemory:
             "instances": instances,
             "tasks": tasks,
             "batches": plan.batches.sizes,
-            "queues": self._empty_queues(),
+            "queues": plan.empty_queues,
         }
         for name, content in contents.items():
             overwrite(self.arrays[name], content)
@@ -193,14 +194,11 @@ class KernelMemory:
         self.arrays[name] = array
         self.s = self.s._replace(**{name: _view(array)})
 
-    def _empty_queues(self) -> Ints:
-        """Share out the pool as the plan has it."""
+    def _share_out_pool(self) -> None:
+        """As the plan has it."""
         self._capacity = self.plan.capacities.copy()
         self._needed = self._capacity.copy()
         self._pool_used = int(self._capacity.sum())
-        queues = copy_of(self.plan.job_table.queues)
-        queues["start"] = starts_of(self._capacity)
-        return queues
 
     def _fit(self, name: str, size: int) -> None:
         if size > len(self.arrays[name]):

@@ -106,16 +106,19 @@ def _columns(order: list[int], parents: Links, children: Links) -> Links:
 def _rows(columns: Links, parents: Links, children: Links) -> dict[int, float]:
     """Sweep to and fro, drawing each node towards the mean row of its neighbours."""
     rows = {n: row - len(column) / 2 for column in columns for row, n in enumerate(column)}
-    for sweep, links in [(columns, parents), (columns[::-1], children)] * _SWEEPS + [
-        (columns, parents)
-    ]:
+    row_of = rows.__getitem__
+    to_and_fro = [(columns, parents), (columns[::-1], children)]
+    for sweep, links in [*to_and_fro * _SWEEPS, (columns, parents)]:
         for column in sweep:
             wanted = {
-                n: sum(rows[m] for m in links[n]) / len(links[n]) if links[n] else rows[n]
+                n: sum(map(row_of, links[n])) / len(links[n]) if links[n] else rows[n]
                 for n in column
             }
+            if len(column) == 1:  # as in a long chain
+                rows[column[0]] = round(2 * wanted[column[0]]) / 2
+                continue
             column.sort(key=wanted.__getitem__)
-            rows.update(zip(column, _spread([wanted[n] for n in column]), strict=True))
+            rows.update(zip(column, _spread(sorted(wanted.values())), strict=True))
     return rows
 
 
@@ -132,5 +135,7 @@ def _spread(wanted: list[float]) -> list[float]:
             total = total + earlier
             size = size + count
         blocks.append((total, size))
-    levels = (round(2 * total / size) / 2 for total, size in blocks for _ in range(size))
+    levels: list[float] = []
+    for total, size in blocks:
+        levels += [round(2 * total / size) / 2] * size
     return [level + n for n, level in enumerate(levels)]

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from toolkit.analysis.history.delays import Delays
@@ -18,11 +19,16 @@ NOT_FOR_EXPORT = "toolkit.data_export"
 def plain(table: pd.DataFrame) -> pd.DataFrame:
     """A record's table as users get it: text as strings, not categories, and a fresh index."""
     texts = {
-        str(name): column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        str(name): _as_text(column)
         for name, column in table.items()
         if isinstance(column.dtype, pd.CategoricalDtype)
     }
     return table.drop(columns="context").reset_index(drop=True).assign(**texts)
+
+
+def _as_text(column: "pd.Series[str]") -> "pd.Series[str]":
+    texts = column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+    return pd.Series(texts, copy=False)
 
 
 class Tables:
@@ -37,7 +43,10 @@ class Tables:
 
     def _table(self, name: str) -> pd.DataFrame:
         table = self.record.table(name)
-        return plain(table[table["context"] == self._context])
+        rows = np.flatnonzero(table["context"].to_numpy(bool) == self._context)
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:  # a slice needs no copy
+            return plain(table.iloc[rows[0] : rows[-1] + 1])
+        return plain(table.iloc[rows])
 
     @cached_property
     def instances(self) -> pd.DataFrame:

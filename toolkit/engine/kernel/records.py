@@ -13,6 +13,7 @@ from toolkit.engine.arrays import CACHE_LINE, aligned_zeros
 Flag = Annotated[int, np.uint8]
 Code = Annotated[int, np.int8]
 Int16 = Annotated[int, np.int16]
+UInt16 = Annotated[int, np.uint16]
 Int32 = Annotated[int, np.int32]
 Int64 = Annotated[int, np.int64]
 Float32 = Annotated[float, np.float32]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from toolkit.engine.kernel.codes import NEVER, NO_ID
-from toolkit.engine.kernel.records import Code, Flag, Float32, Float64, Int16, Int32, Int64
+from toolkit.engine.kernel.records import Code, Flag, Float32, Float64, Int16, Int32, Int64, UInt16
 
 
 @dataclass(slots=True, kw_only=True)
@@ -129,7 +129,7 @@ class TaskRow:
     reason: Code  # the Reason why its attempt fails, known from the start; or 0
     since: Int32  # when it came to that state
     until: Int32  # when its timer is due
-    attempt: Int32  # from 1, counting on through reruns
+    attempt: UInt16  # from 1, counting on through reruns
     retried: Int16  # the retries that it has used since the last rerun
 
     parents_done: Int32
@@ -157,7 +157,7 @@ class WaiterRow:
 
 class AttemptRow:
     task: Int32
-    attempt: Int32
+    attempt: UInt16
     started: Int32
     ended: Int32
     state: Code  # Status

@@ -46,6 +46,9 @@ _plain_settings = itemgetter(
     "concurrency",
     "skip_waiting",
     "workflow",
+    "recurrence",
+    "confirm",
+    "ready_at",
 )
 
 
@@ -124,7 +127,9 @@ class JobTable:
         self._only = request.selection.nodes if request.selection else ()
         self._baseline_priorities: dict[int, dict[int, int]] = {}
         self._slots = [0] * len(FixedQueue)
-        self._limit_queues: dict[object, int] = {}
+        self._workflow_queues: dict[object, int] = {}
+        self._like: list[int] = []
+        """By job row, the first row that has the same settings."""
         self._jobs: list[JobRow] = []
         self._nodes: list[NodeRow] = []
         self._loops: list[tuple[int, int]] = []
@@ -179,19 +184,18 @@ class JobTable:
     @cached_property
     def unrun(self) -> Unrun:
         unrun = Unrun(*np.zeros((3, len(self.rows)), np.int8))
-        for row, role in enumerate(self.rows):
-            job = role.entry.job
-            if job.recurrence != "normal" or job.type == "dummy":
-                unrun.skip_as[row], unrun.reason[row] = _skipped_as(role)
-            if job.confirm and role.kind != "test":
-                unrun.unconfirmed[row] = 1
-        return unrun
+        for row in np.unique(self._like).tolist():
+            role = self.rows[row]
+            unrun.skip_as[row], unrun.reason[row] = _skipped_as(role)
+            unrun.unconfirmed[row] = role.entry.job.confirm and role.kind != "test"
+        return Unrun(*(column[self._like] for column in unrun))
 
     @cached_property
     def ready_at(self) -> dict[int, int]:
         """By the row of an external job that has one, its `ready_at`."""
-        times = (role.entry.job.ready_at for role in self.rows)
-        return {row: time for row, time in enumerate(times) if time is not None}
+        times = {row: self.rows[row].entry.job.ready_at for row in set(self._like)}
+        by_row = enumerate(map(times.get, self._like))
+        return {row: time for row, time in by_row if time is not None}
 
     @cached_property
     def is_limited(self) -> NDArray[np.bool_]:
@@ -218,8 +222,8 @@ class JobTable:
         Their one node has to wait for a slot next, and slots are handed out last.
         """
         jobs = self.jobs
-        node = self.nodes[jobs["first_node"]]
-        needs_slot = (jobs["size"] == 1) & (node["queue"] != UNGROUPED) & (node["dry"] == 0)
+        takes_slot = (self.nodes["queue"] != UNGROUPED) & (self.nodes["dry"] == 0)
+        needs_slot = (jobs["size"] == 1) & takes_slot[jobs["first_node"]]
         plain = (jobs["skip_waiting"] == 0) & (jobs["queues_last"] == 0)
         skips: NDArray[np.bool_] = needs_slot & plain & (jobs["job_limit"] != 0)
         return skips
@@ -248,15 +252,22 @@ class JobTable:
             if key not in self.groups:
                 self.groups[key] = self._add_queue(overrides.get(name, group.slots or UNLIMITED))
 
-    def _limit_queue(self, key: object, slots: int) -> int:
-        """All roles and versions of a job, or all members of a workflow, share one queue."""
-        if slots and key not in self._limit_queues:
-            self._limit_queues[key] = self._add_queue(slots)
-        return self._limit_queues[key] if slots else 0
+    def _workflow_queue(self, key: tuple[str, str | None], slots: int) -> int:
+        """All members of a workflow share one queue."""
+        if slots and key not in self._workflow_queues:
+            self._workflow_queues[key] = self._add_queue(slots)
+        return self._workflow_queues[key] if slots else 0
 
-    def _job_limit_queues(self, roles: Sequence[JobRole]) -> list[int]:
-        limits = zip(roles, self.limits, strict=True)
-        return [self._limit_queue(role.number, own) for role, (own, _) in limits]
+    def _job_limit_queues(self, roles: Sequence[JobRole]) -> Ints:
+        """All roles and versions of a job share one queue, with the slots of the first."""
+        slots = np.array([own for own, _ in self.limits], np.int64)
+        limited = np.flatnonzero(slots)
+        numbers = np.array([role.number for role in roles], np.int64)[limited]
+        _, firsts, which = np.unique(numbers, return_index=True, return_inverse=True)
+        queues = np.zeros(len(roles), np.int64)
+        queues[limited] = len(self._slots) + which
+        self._slots += slots[limited[firsts]].tolist()
+        return queues
 
     def _salts(self) -> list[int]:
         """By node, a number for its label and for the job that runs it."""
@@ -275,10 +286,11 @@ class JobTable:
                 continue
             if settings:
                 known[settings] = row, len(self._nodes)
+            self._like.append(row)
             self._add_role(role)
 
     def _settings_of(self, role: JobRole) -> tuple[object, ...] | None:
-        """All that `_add_role` reads of a job, but its name and how long it takes.
+        """All that the table reads of a job, but its name and how long it takes.
 
         None for a job that has nodes or outputs. `vars` is the quick way to read
         several fields of a model.
@@ -308,6 +320,7 @@ class JobTable:
         self._nodes.append(self._nodes[n])
         self._jobs.append(self._jobs[row])
         self.limits.append(self.limits[row])
+        self._like.append(row)
 
     def _add_role(self, role: JobRole) -> None:
         """Whatever it reads of a job without nodes must be in `_settings_of`."""
@@ -330,7 +343,7 @@ class JobTable:
         self._jobs.append(
             JobRow(
                 size=len(self._nodes) - first_node,
-                workflow_limit=self._limit_queue((entry.file, job.workflow), shared),
+                workflow_limit=self._workflow_queue((entry.file, job.workflow), shared),
                 max_wait=entry.workspace.settings.cancel_waiting_after if cancels else 0,
                 skip_waiting=job.skip_waiting and kind == "scheduled",
                 queues_last=kind != "scheduled",
@@ -353,6 +366,7 @@ class JobTable:
         else:
             self._add_node(role, body, None, prefix + body.name, 0, ())
         self.bodies[n] = len(self.rows)
+        self._like.append(len(self.rows))
         self.rows.append(role)
         self._jobs.append(JobRow(size=len(self._nodes) - first_node))
 

@@ -165,14 +165,8 @@ class Plan:
         check_size(int(sizes @ self.jobs["size"][:count]), limit, "instances and nodes")
         self.jobs["first_id"][:count] = starts_of(sizes)
         self.jobs["first_time"][:count] = first_time
-        # Sorting time and index as one integer is several times quicker than an argsort.
-        times = np.where(self.days == _NOT_IN_RUN, NEVER, self.utc - self.origin) << 32
-        keys = times[expand(first_time, sizes)]
-        keys |= np.arange(len(keys))
-        keys.sort()
-        self.size = int(keys.searchsorted(NEVER << 32))
-        in_ids = keys[: self.size].astype(np.int32)
-        del keys
+        in_ids = self._in_time_order(expand(first_time, sizes))
+        self.size = len(in_ids)
         self.arrivals = np.arange(self.size, dtype=np.int32)
         self.ids = np.full(int(sizes.sum()), NO_ID, np.int32)
         self.ids[in_ids] = self.arrivals
@@ -190,6 +184,15 @@ class Plan:
         self.task_count = int(self.per_row @ self.jobs["size"])
         chosen_before = np.concatenate([[0], np.cumsum(self.days == DayKind.CHOSEN)])
         self.chosen = int((chosen_before[first_time + sizes] - chosen_before[first_time]).sum())
+
+    def _in_time_order(self, positions: Ints) -> Ints:
+        """The indexes of those that are in the run. Equal times keep their order."""
+        times = np.where(self.days == _NOT_IN_RUN, NEVER, self.utc - self.origin)
+        distinct, ranks = np.unique(np.append(times, NEVER), return_inverse=True)
+        last = len(distinct) - 1
+        keys = ranks.astype(np.min_scalar_type(last))[positions]  # up to 16 bits get a radix sort
+        order: Ints = np.argsort(keys, kind="stable")[: np.count_nonzero(keys != last)]
+        return order.astype(np.int32)
 
     def _order_backfill(self) -> None:
         selection = self.request.selection

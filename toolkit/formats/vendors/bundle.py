@@ -103,9 +103,9 @@ class Bundle:
     def _is_code(self, path: PurePosixPath) -> bool:
         """Whether a file is the code beside a job's settings, which may be JSON too."""
         job = path.parent.name
-        settings = [path.with_name(job + suffix) for suffix in (".schedule.json", ".spec.json")]
-        is_namesake = bool(job) and path.name.startswith(f"{job}.") and path not in settings
-        return is_namesake and any(file in self.members for file in settings)
+        settings = (f"{job}.schedule.json", f"{job}.spec.json")
+        is_namesake = bool(job) and path.name.startswith(f"{job}.") and path.name not in settings
+        return is_namesake and any(path.with_name(name) in self.members for name in settings)
 
 
 def read_document(text: str, file: str) -> Any:
@@ -114,7 +114,8 @@ def read_document(text: str, file: str) -> Any:
         return read_yaml(text, file)
     try:
         keys = json.loads(text, strict=False)
-        if count_values(keys, MAX_VALUES) <= MAX_VALUES:
+        is_small = len(text) <= MAX_VALUES and text.count("{") + text.count("[") < MAX_DEPTH
+        if is_small or count_values(keys, MAX_VALUES) <= MAX_VALUES:
             return keys
     except json.JSONDecodeError as error:
         remedy = "export it again, or correct it there"

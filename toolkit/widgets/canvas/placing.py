@@ -51,6 +51,8 @@ class Box:
     @property
     def room(self) -> tuple[int, int]:
         """With the notes that hang below it."""
+        if not self.notes:
+            return self.size
         width, height = self.size
         lines = (
             ceil(columns_of(note) * _SMALL_LETTER / (width - _MARGINS)) + note.count("\n")

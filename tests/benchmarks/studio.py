@@ -122,7 +122,7 @@ def a_million(notebook):
     page, times = notebook.page, []
     yield "Timeline: 1M instances first paint", second_cell(notebook, _MILLION, "Timeline(run)"), 2
     began = monotonic()
-    page.locator(".tk-work").wait_for(state="detached")
+    page.wait_for_function("!document.querySelector('.tk-work')", polling=20)
     yield "... and their alarms follow after", monotonic() - began, None
     page.get_by_role("application", name="Chart").focus()
     for key in "++++++---":

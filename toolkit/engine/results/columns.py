@@ -1,7 +1,7 @@
 """A finished run's columns as its tables show them: names for numbers, zoned times for seconds."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,17 @@ from toolkit.engine.runtime.driver import RawRun
 from toolkit.engine.runtime.scopes import STATE_NAMES
 
 _NOT_A_TIME = np.iinfo(np.int64).min
+_FEW_TEXTS = 1000
+
+
+def _factorized(texts: tuple[str | None, ...]) -> tuple[Ints, pd.CategoricalDtype]:
+    codes, distinct = pd.factorize(np.array([*texts, None], object))
+    categories = pd.Index(list(map(str, distinct)), dtype="str")
+    return codes.astype(np.int32), pd.CategoricalDtype(categories)
+
+
+_factorized_once = lru_cache(maxsize=128)(_factorized)
+"""One edit after another gives the same names, and for a few pandas' own overhead is the cost."""
 
 
 class TextTable:
@@ -22,9 +33,8 @@ class TextTable:
     def __init__(self, texts: Sequence[str | None] | Mapping[int, str]) -> None:
         if isinstance(texts, Mapping):
             texts = [texts.get(number) for number in range(max(texts) + 1)]
-        codes, distinct = pd.factorize(np.array([*texts, None], object))
-        self._codes = codes.astype(np.int32)
-        self._dtype = pd.CategoricalDtype(pd.Index(list(map(str, distinct)), dtype="str"))
+        factorized = _factorized_once if len(texts) <= _FEW_TEXTS else _factorized
+        self._codes, self._dtype = factorized(tuple(texts))
 
     def __getitem__(self, numbers: Ints) -> Any:
         """A categorical column."""
@@ -53,6 +63,7 @@ class Columns:
         self.rows = run.plan.job_table.rows
         self.node_info = run.plan.job_table.node_info
         self.labels = TextTable([role.entry.label for role in self.rows])
+        self._time_type = pd.DatetimeTZDtype("us", self.plan.zone)
         self._kinds = TextTable([role.kind for role in self.rows])
         self.scheduled = self.plan.utc[self.plan.position] - self.plan.origin
 
@@ -104,8 +115,7 @@ class Columns:
         """0 stands for no time."""
         micros = (offsets.astype(np.int64) + self.plan.origin) * 1_000_000
         micros[offsets == 0] = _NOT_A_TIME
-        naive = pd.DatetimeIndex(micros.view("M8[us]"), copy=False)
-        return naive.tz_localize("UTC").tz_convert(self.plan.zone)
+        return pd.DatetimeIndex(micros, dtype=self._time_type, copy=False)
 
     def frame(self, ids: Ints, **columns: Any) -> pd.DataFrame:
         """A table whose rows belong to these instances, with the columns that every table has."""

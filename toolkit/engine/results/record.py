@@ -109,11 +109,11 @@ class RunTables:
         if self.request.actual:
             return []
         instances = self.table("instances")
-        ran = ~instances["context"] & instances["started"].notna()
-        assumed = set(instances["job"][ran & instances["assumed"]].unique())
-        working = set(instances["job"][ran].unique())
-        logs = self.table("logs")
-        looping = set(logs["job"][~logs["context"] & (logs["code"] == ASSUMED_ITERATION)])
+        jobs = instances["job"].array
+        ran = ~instances["context"].to_numpy(bool) & ~instances["started"].array.isna()
+        assumed = set(jobs[ran & instances["assumed"].to_numpy(bool)].unique())
+        working = set(jobs[ran].unique())
+        looping = self._of_assumed_loops()
         found: list[Guess] = []
         for entry in JobIndex(self.workspace).entries:
             if entry.label in assumed and entry.job.ready_at is None:
@@ -135,6 +135,13 @@ class RunTables:
     def not_yet_deployed(self, job: str | None = None) -> list[Message]:
         """In a run of production, why it lacks some jobs, or this one."""
         return not_yet_deployed(self.workspace, self.request, job)
+
+    def _of_assumed_loops(self) -> set[str]:
+        """The jobs with a loop whose number of iterations nobody gave."""
+        logs = self.table("logs")
+        if logs.empty:
+            return set()
+        return set(logs["job"][~logs["context"] & (logs["code"] == ASSUMED_ITERATION)])
 
     def _rows_of(self, job: str) -> Ints:
         if isinstance(job, str) and len(

@@ -6,9 +6,8 @@ Importing this module imports Numba. `compile_for` compiles, or reads Numba's ca
 import hashlib
 import inspect
 from collections.abc import Callable, Sequence
-from enum import EnumType
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -16,22 +15,10 @@ from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from toolkit.cache.collector import collector_slowed
-from toolkit.engine.kernel import (
-    codes,
-    dependencies,
-    instances,
-    keys,
-    loop,
-    prefetching,
-    queues,
-    random,
-    state,
-    tasks,
-)
-from toolkit.engine.kernel.state import State
+from toolkit.engine.kernel import prefetching
 from toolkit.engine.runtime import rows
+from toolkit.engine.runtime.kernel_copies import MODULES, copy_of_kernel
 
-_MODULES = (codes, state, keys, prefetching, queues, random, tasks, dependencies, instances, loop)
 # The kernel allocates nothing, so it needs no reference counting (_nrt), which is slow.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INNER_OPTIONS = {
@@ -53,44 +40,20 @@ class _InnerFunction(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(widened, keywords)
 
 
-def _as_numbers(enum: Any) -> ModuleType:
-    """A stand-in whose members are plain integers."""
-    numbers = ModuleType(enum.__name__)
-    vars(numbers).update({member.name: member.value for member in enum})
-    return numbers
+def _jitable(function: FunctionType) -> object:
+    if function.__name__ == prefetching.prefetch.__name__:
+        return rows.prefetch
+    return _InnerFunction(function, {}, dict(_INNER_OPTIONS))
 
 
-def _jitable_kernel() -> Callable[[State], None]:
-    """Copies of the kernel's functions that see each enum as integers. Gives that of `advance`.
-
-    To Numba each enum is a type of its own, which it would not mix with a record's fields.
-    """
-    namespaces = {module.__name__: dict(vars(module)) for module in _MODULES}
-    stand_ins: dict[int, object] = {}
-    for module, namespace in namespaces.items():
-        for value in namespace.values():
-            if isinstance(value, EnumType):
-                stand_ins[id(value)] = _as_numbers(value)
-            elif isinstance(value, FunctionType) and value.__module__ == module:
-                copy = FunctionType(value.__code__, namespace)
-                stand_ins[id(value)] = _InnerFunction(copy, {}, dict(_INNER_OPTIONS))
-    stand_ins[id(prefetching.prefetch)] = rows.prefetch
-    for namespace in namespaces.values():
-        namespace.update(
-            {name: stand_ins.get(id(value), value) for name, value in namespace.items()}
-        )
-    advance: Callable[[State], None] = namespaces[loop.__name__]["advance"]
-    return advance
-
-
-_advance = _jitable_kernel()
+_advance = copy_of_kernel(_jitable)
 
 
 @collector_slowed()
 def compile_for(arrays: Sequence[NDArray[Any]]) -> Callable[..., None]:
     """`advance`, for the fields of a State like this one, whose clock must have no budget."""
     # Numba's cache notices edits to this file alone, but its key covers what a closure holds.
-    texts = (Path(inspect.getfile(module)).read_bytes() for module in (*_MODULES, rows))
+    texts = (Path(inspect.getfile(module)).read_bytes() for module in (*MODULES, rows))
     sources = hashlib.sha256(b"".join(texts)).hexdigest()
 
     def advance(*arrays: Any) -> None:

@@ -1,7 +1,7 @@
 """One run's memory: the kernel's arrays, which this module allocates and grows."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from toolkit.engine.kernel.state import AttemptRow, ClockRow, State, TaskRow, Wa
 from toolkit.engine.kernel.tasks import tasks_of
 from toolkit.engine.planning.plan import MAX_INSTANCES, Plan
 from toolkit.engine.runtime import compiler
+from toolkit.engine.runtime.kernel_copies import copy_of_kernel
 from toolkit.model import DAY, ToolkitError
 from toolkit.model.values import wall_seconds
 from toolkit.text.messages import Message
@@ -29,6 +30,9 @@ _PREFETCH_FROM = 100_000  # tasks; fewer stay in the processor's cache
 # About a tenth of a second, between chances to interrupt.
 _PLAIN_STEPS_A_TURN = 20_000
 _COMPILED_STEPS_A_TURN = 2_000_000
+
+_OFTEN_READ = ("clock", "jobs", "nodes", "edges", "instances", "tasks", "queues")
+_plain_advance = copy_of_kernel(lambda function: function)
 
 
 class Start(Protocol):
@@ -119,7 +123,14 @@ class KernelMemory:
             advance(*arrays)
         elif not self._waits:
             self.clock.budget = _PLAIN_STEPS_A_TURN
-            loop.advance(self.s)
+            _plain_advance(self._plain_state)
+
+    @cached_property
+    def _plain_state(self) -> State:
+        """`s`, with its most used rows made beforehand: ctypes makes one anew at each look."""
+        views = self.s._asdict()
+        small = (name for name in _OFTEN_READ if len(views[name]) <= COMPILE_FROM)
+        return self.s._replace(**{name: list(views[name]) for name in small})
 
     def make_room(self) -> None:
         """Leave the logs room for one more step."""
@@ -193,6 +204,7 @@ class KernelMemory:
     def replace(self, name: str, array: Ints) -> None:
         self.arrays[name] = array
         self.s = self.s._replace(**{name: _view(array)})
+        vars(self).pop("_plain_state", None)
 
     def _share_out_pool(self) -> None:
         """As the plan has it."""

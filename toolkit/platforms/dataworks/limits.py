@@ -30,11 +30,12 @@ _SECTIONS: dict[str, Bounds] = {
     "baselines": {"cycle": (1, 24)},
 }
 _BASELINE_PRIORITIES = (1, 3, 5, 7, 8)
+_UNFIT_FOR_FOLDER = re.compile(r'[\\/:*?"<>|]|^[. ]|[. ]$')
 
 
 def usable_name(name: str) -> str:
     """The nearest name that a package can hold: its validator wants a folder named as the node."""
-    return re.sub(r'[\\/:*?"<>|]|^[. ]|[. ]$', "_", name[:MAX_NAME_LENGTH])
+    return _UNFIT_FOR_FOLDER.sub("_", name[:MAX_NAME_LENGTH])
 
 
 def console_limits(workspace: Workspace) -> Iterator[ToolkitError]:

@@ -57,7 +57,9 @@ class Board(RpcWidget):
                 [link.source, link.target, link.label, link.title, link.earlier] for link in links
             ],
         }
-        self.graph = json.dumps(graph, ensure_ascii=False, separators=(",", ":"))
+        self.graph = json.dumps(
+            graph, ensure_ascii=False, separators=(",", ":"), check_circular=False
+        )
         return places
 
 

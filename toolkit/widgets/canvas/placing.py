@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from math import ceil, isqrt
 from string import ascii_uppercase
 
@@ -28,7 +27,7 @@ _CELL = 256
 _MAX_NOTE_LINES = 4
 
 
-@dataclass
+@dataclass(slots=True)
 class Box:
     id: str
     name: str
@@ -38,15 +37,16 @@ class Box:
     offers: Sequence[str] = ()
     """Of "edit", "script", "nodes" (it has some), "open" (it could have), "written" (a table)."""
 
-    @cached_property
-    def size(self) -> tuple[int, int]:
+    size: tuple[int, int] = field(init=False)
+
+    def __post_init__(self) -> None:
         """A long name is wrapped, never cut."""
         name = (columns_of(self.name) + sum(map(_BROAD.__contains__, self.name)) / 3) * _LETTER
         width = min(
             max(name, columns_of(self.detail) * _SMALL_LETTER, _NARROWEST - _MARGINS),
             _WIDEST - _MARGINS,
         )
-        return ceil((width + _MARGINS) / 8) * 8, _HEIGHT + _LINE * (ceil(name / width) - 1)
+        self.size = ceil((width + _MARGINS) / 8) * 8, _HEIGHT + _LINE * (ceil(name / width) - 1)
 
     @property
     def room(self) -> tuple[int, int]:

@@ -4,6 +4,7 @@ for.
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from toolkit.api.nodes import add_node, arrange, remove_node, rename_node, update_node
@@ -140,16 +141,9 @@ class Jobs(EditableGraph):
             for link in job.depends_on:
                 by_source.setdefault(_source(link), []).append(link)
             for source, several in by_source.items():
-                label = ", ".join(word for link in several for word in _link_words(link))
-                links.append(
-                    Link(
-                        source,
-                        name,
-                        label,
-                        label,
-                        all(link.mode == "previous_cycle" for link in several),
-                    )
-                )
+                label = ", ".join(chain.from_iterable(map(_link_words, several)))
+                earlier = {link.mode for link in several} == {"previous_cycle"}
+                links.append(Link(source, name, label, label, earlier))
         return links
 
     def copy(self, name: str) -> Keys:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from toolkit.cache.collector import collector_slowed
 from toolkit.engine import Progress
 from toolkit.widgets.core.controls import button
 from toolkit.widgets.core.panel import Panel
@@ -138,7 +139,7 @@ class BackgroundTask:
         if stop.is_set():
             return
         try:
-            with _giving_way():
+            with _giving_way(), collector_slowed():
                 outcome.set_result(task(report))
         except Exception as error:
             outcome.set_exception(error)

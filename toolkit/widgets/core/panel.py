@@ -8,6 +8,7 @@ from typing import ClassVar
 import ipywidgets
 
 from toolkit.api.workspaces import Source
+from toolkit.cache.collector import collector_slowed
 from toolkit.model import ToolkitError
 from toolkit.widgets.core.controls import icon_button, note, sentence
 from toolkit.widgets.core.session import Session, session_of
@@ -68,6 +69,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         """Do what `Session.show` asked of this panel's tab."""
         return None
 
+    @collector_slowed()
     def attempt(self, action: Callable[..., object], *values: object) -> None:
         """Do something for the user, then redraw.
 
@@ -83,6 +85,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         if self._stale:
             self.redraw()
 
+    @collector_slowed()
     def redraw(self) -> None:
         self._stale = not self._shown
         if self._shown:

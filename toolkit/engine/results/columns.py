@@ -20,7 +20,10 @@ _FEW_TEXTS = 1000
 def _factorized(texts: tuple[str | None, ...]) -> tuple[Ints, pd.CategoricalDtype]:
     codes, distinct = pd.factorize(np.array([*texts, None], object))
     categories = pd.Index(list(map(str, distinct)), dtype="str")
-    return codes.astype(np.int32), pd.CategoricalDtype(categories)
+    dtype = pd.CategoricalDtype(categories)
+    return pd.Categorical.from_codes(
+        codes, dtype=dtype
+    ).codes, dtype  # as narrow as pandas has them
 
 
 _factorized_once = lru_cache(maxsize=128)(_factorized)
@@ -38,7 +41,9 @@ class TextTable:
 
     def __getitem__(self, numbers: Ints) -> Any:
         """A categorical column."""
-        return pd.Categorical.from_codes(self._codes[numbers], dtype=self._dtype, validate=False)
+        return pd.Categorical.from_codes(
+            self._codes.take(numbers), dtype=self._dtype, validate=False
+        )
 
 
 STATES = TextTable(STATE_NAMES)
@@ -113,7 +118,9 @@ class Columns:
 
     def times(self, offsets: Ints) -> pd.DatetimeIndex:
         """0 stands for no time."""
-        micros = (offsets.astype(np.int64) + self.plan.origin) * 1_000_000
+        micros = offsets.astype(np.int64)
+        micros += self.plan.origin
+        micros *= 1_000_000
         micros[offsets == 0] = _NOT_A_TIME
         return pd.DatetimeIndex(micros, dtype=self._time_type, copy=False)
 

@@ -59,6 +59,11 @@ class RunTables:
             self._tables[name] = self.build(name)
         return self._tables[name]
 
+    def prepare(self, *names: str) -> None:
+        """Have some tables at hand."""
+        for name in names:
+            self.table(name)
+
     def build(self, name: str) -> pd.DataFrame:
         """Make a table that was not given."""
         raise KeyError(name)

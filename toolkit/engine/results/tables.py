@@ -1,6 +1,7 @@
 """A finished run's tables, each built when it is first asked for."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -57,6 +58,12 @@ class LiveRunTables(RunTables):
             "logs": self._logs,
         }
         return builders[name]()
+
+    def prepare(self, *names: str) -> None:
+        """Side by side: the work is NumPy's, which leaves Python's lock free."""
+        _ = self._columns.root, self._columns.shown, self._columns.context  # that they share
+        with ThreadPoolExecutor(len(names), "toolkit-tables") as threads:
+            list(threads.map(self.table, names))
 
     def parameters_of(self, instance_ids: Sequence[int] | Ints) -> pd.DataFrame:
         return parameter_table(self._columns, np.unique(np.asarray(instance_ids, np.int64)))

@@ -177,6 +177,7 @@ def _prepared(source: Run | Simulation, live: bool, progress: Progress) -> Shown
         run = source if isinstance(source, Run) else source(progress=progress)
     except ToolkitError as error:
         return error
+    run.record.prepare("instances", "attempts", "waits")
     night = ShownRun(run, live=live)
     _ = night.timeline.marks, night.timeline.waits  # or the first drawing would hold up the kernel
     return night

@@ -113,7 +113,7 @@ def load(timeline: Timeline, pool: Pool, window: Window) -> Load:
 
 def _distinct(times: Ints) -> Ints:
     """As `np.unique`, which hashes, and takes many times as long."""
-    times = np.sort(times)
+    times = np.sort(times, kind="stable")  # which merges the sorted runs that they come in
     distinct: Ints = times[np.append(True, times[1:] != times[:-1])]
     return distinct
 

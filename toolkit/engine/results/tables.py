@@ -24,6 +24,7 @@ from toolkit.text.messages import Message
 
 MAX_LISTED_LINKS = 100_000_000
 
+_THREADS = 2
 _CAUSES = TextTable(
     {
         WaitCause.UPSTREAM: "upstream",
@@ -62,7 +63,7 @@ class LiveRunTables(RunTables):
     def prepare(self, *names: str) -> None:
         """Side by side: the work is NumPy's, which leaves Python's lock free."""
         _ = self._columns.root, self._columns.shown, self._columns.context  # that they share
-        with ThreadPoolExecutor(len(names), "toolkit-tables") as threads:
+        with ThreadPoolExecutor(_THREADS, "toolkit-tables") as threads:
             list(threads.map(self.table, names))
 
     def parameters_of(self, instance_ids: Sequence[int] | Ints) -> pd.DataFrame:

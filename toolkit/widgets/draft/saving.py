@@ -1,6 +1,6 @@
 """The draft and its files: noticing changes on disk, conflicts, saving, and recovering edits."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -35,6 +35,7 @@ NEW_WORKSPACE = {"samples": "generate", "jobs": {}}
 BLANK_WORKSPACE = {"platform": "dataworks", **NEW_WORKSPACE}
 
 _FROM_DISK = "Changed on disk"
+_MOVED_REMEDY = "if it was moved or deleted, Import its folder again; Save would write it back"
 
 
 @dataclass(eq=False)
@@ -175,17 +176,55 @@ class FileSession(EditingSession):
             merged = reload(self.workspace)
         except ToolkitError as error:
             self._set_trouble(error)
+            if self.misses_a_script:
+                error.remedy = _MOVED_REMEDY
             return
+        self._merge_from_disk(merged, merged.theirs)
+
+    def _merge_from_disk(self, merged: Merge, on_disk: Workspace) -> None:
         self.notify("file", "store")
         if merged.conflicts:
-            finish = partial(self._finish_reload, merged)
+            finish = partial(self._finish_reload, merged, on_disk)
             self._set_trouble(OpenConflict(merged, self.workspace, finish))
             return
         self._set_trouble(None)
         before = (self.workspace, self._saved, self._disk_state)
-        self._finish_reload(merged, merged.workspace)
+        self._finish_reload(merged, on_disk, merged.workspace)
         self._last_reload = _Reload(*before, self.workspace)
         self._announce_merged(merged.changes)
+
+    @property
+    def misses_a_script(self) -> bool:
+        """Whether the workspace file names a script or DDL that the draft holds and is gone."""
+        error = self.disk_error
+        if error is None or error.code != "no-such-file" or self.path is None:
+            return False
+        folder = self.folder
+        gone = (not (folder / written).exists() for written in self._files_last_read())
+        return self.path.is_file() and any(gone)
+
+    def _files_last_read(self) -> Mapping[str, str]:
+        return self._disk_state.workspace.origin.files if self._disk_state else {}
+
+    def follow_moves(self, followed: Workspace) -> None:
+        """Take in the workspace file as `load_after_moves` gave it. That leaves it to be saved."""
+        state = state_of(followed)
+        assert state
+        assert self._disk_state
+
+        def finish(merged: Workspace, _: object) -> Workspace:
+            imported = newer_import(base, draft, followed)
+            return rebased(merged, followed).with_origin(imported=imported)
+
+        base = self._disk_state.workspace
+        draft = self.workspace
+        texts = {
+            written: text if written in state.scripts else base.origin.files.get(written, text)
+            for written, text in state.workspace.origin.files.items()
+        }
+        on_disk = state.workspace.with_origin(files=texts)
+        with self.held():
+            self._merge_from_disk(merge(base, draft, followed, finish), on_disk)
 
     def take_back_reload(self) -> None:
         """Prepare for an entry that was typed before the last change on disk reached the screen.
@@ -198,11 +237,11 @@ class FileSession(EditingSession):
             self._disk_state = last.disk_state
             self._take_in(last.draft, "As it was before that change on disk")
 
-    def _finish_reload(self, merged: Merge, chosen: Workspace) -> None:
+    def _finish_reload(self, merged: Merge, on_disk: Workspace, chosen: Workspace) -> None:
         """Giving up one's own side of a conflict is a step, so that undo brings it back."""
         had_edits = self.unsaved
         if self.path or not had_edits:
-            self._mark_saved(merged.theirs)
+            self._mark_saved(on_disk)
         self._take_in(merged.workspace if had_edits else merged.theirs, _FROM_DISK)
         if merged.conflicts:
             self._step_to(chosen, "Taken from disk in a conflict")

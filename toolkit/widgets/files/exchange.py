@@ -4,6 +4,7 @@ import dataclasses
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkit.api.exchange import export, import_into
 from toolkit.api.workspaces import load
@@ -11,6 +12,7 @@ from toolkit.editing.diff import Change
 from toolkit.editing.merge import Merge
 from toolkit.formats.vendors.exporting import Exported
 from toolkit.formats.vendors.registry import formats
+from toolkit.formats.workspace.reloading import changed_files
 from toolkit.model import ToolkitError, Workspace
 from toolkit.platforms import platform_of
 from toolkit.text.formatting import counted
@@ -44,6 +46,13 @@ class _ImportPreview:
         return self.merge.pick([self.merge.changes[number] for number in sorted(self.picked)])
 
 
+class _Moves(NamedTuple):
+    """What has become of the scripts that are gone. It is shown before the import's changes."""
+
+    source: Path
+    followed: Workspace
+
+
 class ImportDialog(Dialog):
     title = "Import"
 
@@ -52,6 +61,7 @@ class ImportDialog(Dialog):
         self.browser = Browser(self.session.folder, suffixes)
         self.into = self._has_work()
         self.preview: _ImportPreview | None = None
+        self.moves: _Moves | None = None
 
     def _has_work(self) -> bool:
         session = self.session
@@ -60,6 +70,9 @@ class ImportDialog(Dialog):
     def body(self) -> Child:
         if self.preview:
             return self._changes(self.preview)
+        if self.moves:
+            words = "Some scripts are no longer where the workspace file has them."
+            return [h(".tk-muted", words), notice_table(self.moves.followed.notices, self.session)]
         about = h(".tk-muted", "A folder of SQL scripts, or what the console exported.")
         way = toggles("Import", _WAYS, [self.into], partial(setattr, self, "into"))
         hint = "Pick a file or zip, or leave this empty for the whole folder"
@@ -106,6 +119,12 @@ class ImportDialog(Dialog):
 
     def buttons(self) -> Child:
         preview = self.preview
+        if self.moves:
+            follow = partial(self.finish, partial(self._follow, self.moves))
+            return [
+                button("Follow them", follow, "primary", autofocus=True, key="follow"),
+                button("Back", partial(setattr, self, "moves", None)),
+            ]
         if preview is None and self.into:
             return button("Preview the changes", None, "primary")
         if preview is None:
@@ -118,7 +137,7 @@ class ImportDialog(Dialog):
         ]
 
     def submit(self, entries: Entries) -> ToolkitError | None:
-        if self.preview:  # Enter in a tick box
+        if self.preview or self.moves:  # Enter in a tick box
             return None
         source = self.browser.path(entries["path"])
         if source.suffix.lower() in _SCRIPTS:
@@ -131,6 +150,10 @@ class ImportDialog(Dialog):
 
     def _preview(self, source: Path, why: ToolkitError | None = None) -> None:
         """`why` is shown with it."""
+        self.session.check_disk()
+        if self.session.misses_a_script and source.is_dir():
+            self._find_moves(source)
+            return
         draft = self.session.current_draft()
 
         def show(merge: Merge) -> ToolkitError | None:
@@ -140,6 +163,26 @@ class ImportDialog(Dialog):
             return why
 
         self.read(lambda progress: import_into(draft, source, progress=progress), show)
+
+    def _find_moves(self, source: Path) -> None:
+        from toolkit.formats.scripts.moves import load_after_moves  # it imports the SQL parser
+
+        path = self.session.path
+        assert path
+        allowed = self.session.workspace.origin.allowed
+        self.preview = None
+        self.read(
+            lambda progress: _Moves(source, load_after_moves(path, source, allowed)),
+            partial(setattr, self, "moves"),
+        )
+
+    def _follow(self, moves: _Moves) -> None:
+        """If the files have changed since `moves` was shown, they are looked at again instead."""
+        self.moves = None
+        self.session.check_disk()
+        if self.session.misses_a_script and not changed_files(moves.followed):
+            self.session.follow_moves(moves.followed)
+        self._preview(moves.source)
 
     def _apply(self, preview: _ImportPreview) -> ToolkitError | None:
         why = f"Imported from {preview.source}"

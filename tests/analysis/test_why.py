@@ -229,3 +229,49 @@ def test_the_critical_path_shows_itself():
     run = tk.simulate(workspace({"hog": daily("00:00", "2h"), "x": daily("01:00", "30m")}, 1), DAY)
     cells = re.findall(r"<td[^>]*>(.*?)</td>", tk.critical_path(run, "x")._repr_html_())
     assert cells[:8] == ["hog", "00:00", "00:00", "02:00", "2h", "0s", "0s", "by a slot"]
+
+
+PROMISED = {
+    "platform": "dataworks",
+    "defaults": {"schedule": {"cycle": "day", "at": "01:00"}},
+    "jobs": {"quick": {"duration": "10m"}, "slow": {"duration": "1h"}},
+    "baselines": {
+        "report": {"jobs": ["quick", "slow"], "by": "02:30"},
+        "quick": {"jobs": ["slow"], "by": "02:30"},
+    },
+}
+SLOW_SECOND_DAY = {"durations": [{"job": "slow", "scheduled": "2024-01-03", "duration": "2h"}]}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "day", "job", "opening"),
+    [
+        (None, None, "slow", "(2024-01-02 02:30) was met: it was done at 02:00."),
+        (
+            SLOW_SECOND_DAY,
+            None,
+            "slow",
+            "(2024-01-03 02:30) was missed by 30m: it was done at 03:00.",
+        ),
+        (
+            SLOW_SECOND_DAY,
+            "2024-01-02",
+            "slow",
+            "(2024-01-02 02:30) was met: it was done at 02:00.",
+        ),
+        ({"fail": ["quick"]}, None, "quick", "(2024-01-02 02:30) is not done."),
+    ],
+)
+def test_a_baseline_stands_for_its_last_instance_on_its_worst_day(scenario, day, job, opening):
+    run = tk.simulate(tk.load(PROMISED), "2024-01-01", 2, scenario)
+    answer = tk.why(run, "report", day)
+    assert (answer.job, answer.sentences[0]) == (job, f"Baseline report {opening}")
+    assert f"{answer.scheduled:%Y-%m-%d}" in opening
+    assert tk.critical_path(run, "report", day).instance_id.iloc[-1] == answer.instance_id
+
+
+def test_a_job_comes_before_a_baseline_of_its_name_and_a_day_must_be_in_the_run():
+    run = tk.simulate(tk.load(PROMISED), "2024-01-01")
+    assert tk.why(run, "quick").job == "quick"
+    with pytest.raises(tk.ToolkitError, match="no instance on the run day '2024-02-02'"):
+        tk.why(run, "report", "2024-02-02")

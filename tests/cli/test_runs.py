@@ -86,6 +86,16 @@ def test_verdicts_on_a_baseline(expect_exit, duration, arguments, code, words):
 def test_why_takes_the_last_night_of_a_history_however_it_spells_the_job(expect_exit, name, code):
     rows = [f"{name},2024-01-0{day} 0{day}:00,2024-01-0{day} 04:00" for day in (2, 3)]
     Path("runs.csv").write_text("\n".join(["job,started,ended", *rows]))
-    words = "no job of the history" if code else "good (2024-01-03 00:00) started 3h late"
+    words = "no job of the history" if code else "good (2024-01-03 00:00) started at 03:00"
     expect_exit(("why", "good", "--history", "runs.csv"), code, words)
     expect_exit(("why", "good"), 2, "give a data timestamp")
+
+
+def test_only_an_import_lists_every_notice_of_a_folder(toolkit):
+    Path("sql").mkdir()
+    for n in range(6):
+        Path(f"sql/t{n}.sql").write_text(f"INSERT OVERWRITE TABLE t{n} SELECT a FROM source{n}")
+    _, _, brief = toolkit("simulate", "sql", *DAY, "--no-store")
+    _, _, whole = toolkit("import", "sql", "-o", "sql/w.yaml")
+    assert (brief.count("no script writes"), whole.count("no script writes")) == (2, 6)
+    assert "and 4 more like that" in brief

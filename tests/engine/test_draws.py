@@ -1,10 +1,13 @@
 """An edit shows its own effect, and not new luck."""
 
+import math
+
 import numpy as np
 import pytest
 
 import toolkit as tk
 from tests.engine.writing import daily, dataworks, hourly, outcomes
+from toolkit.engine.kernel import random
 
 DAY = "2024-01-01"
 SPREAD = {"median": "10m", "p95": "30m"}
@@ -64,3 +67,10 @@ def test_a_slow_night_is_slow_for_every_job_and_leaves_each_ones_spread(share):
     a, b = (np.log([one.total_seconds() / 60 for one in durations(run, job)]) for job in "ab")
     assert np.corrcoef(a, b)[0, 1] == pytest.approx(share, abs=0.1)
     assert np.exp(np.percentile(a, [50, 95])) == pytest.approx([10, 30], rel=0.15)
+
+
+def test_a_normal_draw_is_that_of_box_and_muller():
+    for key in range(0, 2**32, 2**32 // 2000):
+        radius = math.sqrt(-2 * math.log(random.uniform(key, 1)))
+        expected = radius * math.cos(2 * math.pi * random.uniform(key, 2))
+        assert random.normal(key) == pytest.approx(expected, abs=1e-14)

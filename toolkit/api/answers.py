@@ -34,7 +34,7 @@ def why(run: Run, job: str, scheduled: When | TimeLike | None = None) -> Explana
 
     Args:
         run: What `tk.simulate`, `tk.backfill`, `tk.smoke_test` or `tk.actual` gave.
-        job: The job's name.
+        job: The job's name. A baseline's name stands for its instance that was done last.
         scheduled: A date and time, a run day, or a time of day. Of those that fit, the first
             that is not done is taken, or else the one that started latest for its time.
 
@@ -55,7 +55,7 @@ def critical_path(
 
     Args:
         run: What `tk.simulate`, `tk.backfill`, `tk.smoke_test` or `tk.actual` gave.
-        job: The job's name.
+        job: The job's name. A baseline's name stands for its instance that was done last.
         scheduled: A date and time, a run day, or a time of day. Of the instances that fit, the one
             that was done last is taken.
         ancestors: Also list the instances above it that are off the chain.

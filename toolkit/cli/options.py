@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import toolkit as tk
-from toolkit.cli.output import show_notices
+from toolkit.cli.output import show_some_notices
 from toolkit.text.messages import Message
 
 Source = Annotated[
@@ -35,7 +35,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def load_workspace(source: Path, allow: list[Path] | None) -> Any:
     ws = tk.load(source, allow=allow or ())
-    show_notices(ws)
+    show_some_notices(ws)
     return ws
 
 

@@ -1,6 +1,7 @@
 """What commands print, and their exit codes."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,25 @@ FOUND_ERRORS = 1
 REJECTED = 2
 UNCHECKED = 3
 
+_NOTICES_OF_A_SORT = 2
+
 
 def show_notices(ws: Any) -> None:
     for notice in ws.notices:
         typer.echo(remark(*notice), err=True)
+
+
+def show_some_notices(ws: Any) -> None:
+    """For a command that only reads an import: a few of each sort, and how many more there are."""
+    by_code = defaultdict(list)
+    for notice in ws.notices:
+        by_code[notice.kind, notice.code].append(notice)
+    for (kind, _), notices in by_code.items():
+        shown = notices if len(notices) <= _NOTICES_OF_A_SORT + 1 else notices[:_NOTICES_OF_A_SORT]
+        for notice in shown:
+            typer.echo(remark(*notice), err=True)
+        if more := len(notices) - len(shown):
+            typer.echo(f"{kind}: and {more:,} more like that; `toolkit import` lists all", err=True)
 
 
 def remark(kind: str, job: str, message: str) -> str:

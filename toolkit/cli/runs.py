@@ -130,7 +130,7 @@ def why(
     allow: Allow = None,
     as_json: Json = False,
 ) -> None:
-    """Explain why a job started late or never ran."""
+    """Explain why a job started late or never ran, or why a baseline was missed."""
     from toolkit.charts.captions import describe_night, describe_what_ifs
     from toolkit.engine import describe_guesses
 

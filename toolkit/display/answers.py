@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from toolkit import charts
 from toolkit.analysis import compare
 from toolkit.analysis.explain import why
+from toolkit.analysis.explain.subject import subject_of
 from toolkit.analysis.history.delays import Delays
 from toolkit.analysis.optimize import proposals
 from toolkit.analysis.risk import estimation
@@ -40,10 +41,11 @@ class Explanation(why.WhyResult):
     """What `tk.why` gives. For a run from history it begins with the cause of the delay."""
 
     def __init__(self, record: RunTables, job: str, scheduled: object = None) -> None:
-        super().__init__(record, job, scheduled)
-        if record.request.actual:
-            self.sentences = [*Delays(record).explain(self.instance_id), *self.sentences]
-        self.sentences = rendering.masked_sentences(self.sentences, known_secrets(record.workspace))
+        subject = subject_of(record, job, scheduled)
+        super().__init__(record, subject.job, subject.scheduled)
+        against_plan = Delays(record).explain(self.instance_id) if record.request.actual else []
+        sentences = [*subject.opening, *against_plan, *self.sentences]
+        self.sentences = rendering.masked_sentences(sentences, known_secrets(record.workspace))
 
     def gantt(self) -> go.Figure:
         """The run's Gantt, with the instances of this explanation highlighted."""

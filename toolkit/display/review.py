@@ -127,8 +127,13 @@ class Review:
             yield "The two versions are the same."
             return
         below = int((self.jobs["change"] == "below").sum())
-        reach = f"{counted(len(self.jobs) - below, 'job')}, with {below:,} more below"
-        yield f"{counted(len(result.changes), 'edit')} to {reach}."
+        affected = int((self.jobs["change"] == "affected").sum())
+        edited = len(self.jobs) - below - affected
+        edits = counted(len(result.changes), "edit")
+        reach = f"{edits} to {counted(edited, 'job')}" if edited else edits
+        if affected:
+            reach += f", affecting {counted(affected, 'other job' if edited else 'job')}"
+        yield f"{reach}, with {below:,} more below."
         yield from result.errors
         yield from result.doubts
         if not result.tests:

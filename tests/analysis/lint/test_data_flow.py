@@ -285,3 +285,10 @@ def test_lint_and_the_smoke_test_agree(rule, code, settings, tmp_path):
     named = {found["message"].iloc[0].code} if rule == "sql-refused" else set(found["rule"])
     assert {*run.findings["rule"], *run.causes["code"]} == named
     assert run.outcome == ("failed" if "error" in set(found["severity"]) else "passed")
+
+
+def test_a_typed_day_is_reported_on_its_own_line():
+    where = "id > 0 -- since 20240301\nAND n > 0\nAND ds = '20240301'"
+    found = tk.lint(tk.load({"platform": "dataworks", "jobs": {"j": job(copy(where=where))}}))
+    (finding,) = found[found["rule"] == "fixed-date"].itertuples()
+    assert (finding.line, finding.message[:7]) == (4, "Line 4 ")

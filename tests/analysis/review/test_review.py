@@ -256,3 +256,21 @@ def test_tables_below_a_job_that_now_fails_are_left_out(tmp_path):
     assert review.outcome == "failed"
     assert "ads_city_report" in list(review.jobs["job"])
     assert review.tables.empty
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda ws: tk.update_job(ws, "a", owner="sales"), "1 edit to 1 job, with 1 more below."),
+        (
+            lambda ws: tk.update_workspace(ws, sql_settings={"odps.sql.allow.fullscan": "true"}),
+            "1 edit, affecting 2 jobs, with 0 more below.",
+        ),
+    ],
+)
+def test_the_first_sentence_tells_edited_jobs_from_affected_ones(edit, words):
+    jobs = {"a": {"code": "SELECT 1"}, "b": {"code": "SELECT 2", "depends_on": ["a"]}}
+    ws = tk.load(
+        {"platform": "dataworks", "defaults": {"schedule": {"cycle": "day"}}, "jobs": jobs}
+    )
+    assert words in str(tk.review(ws, edit(ws), DAY))

@@ -16,6 +16,7 @@ from toolkit.analysis.explain.run_index import (
     lengths,
     times,
 )
+from toolkit.analysis.explain.subject import subject_of
 from toolkit.engine import RunTables
 from toolkit.model.values import ONE_DAY, moment_on
 
@@ -33,7 +34,8 @@ def critical_path(
 ) -> pd.DataFrame:
     """From first to last. With `ancestors`, the other instances above it come too."""
     index = index_of(tables)
-    rows = tables.find(job, scheduled)
+    subject = subject_of(tables, job, scheduled)
+    rows = tables.find(subject.job, subject.scheduled)
     target = int(rows[np.where(index.done[rows], index.ended[rows], NEVER).argmax()])
     on_chain, running, lost = _chain(index, target)
     slack = dict.fromkeys(on_chain, _slack_of(index, target))

@@ -179,6 +179,8 @@ class WhyResult(Answer):
         if not steps:
             return [self._say("on-time", "{instance} started on time."), *self._afterwards()]
         template = "{instance} started {delay} late, at {started}."
+        if self.record.request.actual:  # where "late" means against the plan
+            template = "{instance} started at {started}, {delay} after it was due."
         started = self._at(index.started[self._i])
         told: list[str] = [self._say("late", template, delay=length(self.delay), started=started)]
         others = (one.instance for one in reversed(steps) if one.instance != self._i)

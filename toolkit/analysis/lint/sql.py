@@ -347,7 +347,7 @@ def _fixed_dates(
     for write in statement.writes:
         for key, term in write.partition:
             if write.mode != "delete" and term and date_of(value := evaluate(term, {}, dialect)):
-                yield write.line, write.table, key, value or ""
+                yield _line_of(value or "", statement, write.line), write.table, key, value or ""
     keys = {schema.name: schema.partition_keys for schema in statement.schemas if schema.is_certain}
     filters = [
         (scan, scan.filter_on(keys.get(scan.table) or _USUAL_KEYS)) for scan in statement.scans
@@ -360,7 +360,14 @@ def _fixed_dates(
     for scan, alternatives in filters:
         fixed = [_fixed_test(tests, dialect) for tests in alternatives]
         if all(fixed) and fixed[0] and scan.table not in moving:
-            yield scan.line, scan.table, *fixed[0]
+            yield _line_of(fixed[0][1], statement, scan.line), scan.table, *fixed[0]
+
+
+def _line_of(value: str, statement: CompiledStatement, table_line: int) -> int:
+    """The first line, from its table's on, in which a date is typed; or else its table's."""
+    lines = enumerate(statement.facts.text.split("\n"), statement.facts.line)
+    typed = (number for number, line in lines if value in line.partition("--")[0])
+    return next((number for number in typed if number >= table_line), table_line)
 
 
 def _fixed_test(tests: tuple[ColumnTest, ...], dialect: str) -> tuple[str, str] | None:

@@ -3,7 +3,7 @@
 The last import's tree, kept in `origin.imported`, is the base of a three-way merge.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from toolkit.editing.meaning import BOOKKEEPING, NAMED_VALUES, SECTIONS
@@ -41,11 +41,14 @@ _LOCAL = {
 _OURS_TO_SET = {"name", "timezone", "samples", "defaults", "resource_groups", "connections"}
 """The top-level keys in which a source does not change what the workspace has of its own."""
 _NAMED = ("jobs", "files", *SECTIONS, *NAMED_VALUES)
+WRITTEN_TABLES = "written_tables"
+"""In the base of an import of scripts: by job, the tables that its script wrote."""
 
 
-def as_imported(fresh: Workspace) -> Workspace:
+def as_imported(fresh: Workspace, written: Mapping[str, list[str]] | None = None) -> Workspace:
     """A workspace that has just been imported, with itself as the base of the next import."""
-    return fresh.with_origin(imported=tree_of(fresh, {}))
+    base = tree_of(fresh, {})
+    return fresh.with_origin(imported=(base | {WRITTEN_TABLES: written}) if written else base)
 
 
 def reimport(ours: Workspace, fresh: Workspace, *, complete: bool = False) -> Merge:
@@ -78,6 +81,7 @@ def reimport(ours: Workspace, fresh: Workspace, *, complete: bool = False) -> Me
         paths = [(*old_names.get(path[:2], path[:2]), *path[2:]) for path in still_open]
         latest = sides.their_own_tree if complete else _accumulated(base, sides.their_own_tree)
         imported = with_values(latest, dict(_old_base(base, paths)), base)
+        imported |= _written_tables(base, fresh.origin.imported or {})
         secrets = {**ours.origin.secrets, **fresh.origin.secrets}
         return merged.with_origin(imported=imported, notices=fresh.notices, secrets=secrets)
 
@@ -90,6 +94,11 @@ def _old_base(base: Tree, paths: list[TreePath]) -> Iterator[tuple[TreePath, Any
             yield path[:2], None
         else:
             yield path, value_at(base, path)
+
+
+def _written_tables(base: Tree, latest: Tree) -> Tree:
+    written = {**base.get(WRITTEN_TABLES, {}), **latest.get(WRITTEN_TABLES, {})}
+    return {WRITTEN_TABLES: written} if written else {}
 
 
 def _accumulated(base: Tree, latest: Tree) -> Tree:
@@ -143,6 +152,8 @@ def _outside_jobs(sides: MergeSides, edit: TreeEdit, complete: bool) -> Iterator
         return
     if value_at(sides.base_tree, path) is not None or value_at(sides.base_tree, path[:2]):
         yield edit
+    elif path[:2] == ("defaults", "params") and "defaults" in sides.base_tree:
+        yield edit  # the first that the scripts share
     elif path[0] in _OURS_TO_SET:
         is_new = edit.ours is None and (len(path) > 1 or not sides.our_tree["jobs"])
         if is_new and (path[0] != "defaults" or not sides.our_tree["jobs"]):

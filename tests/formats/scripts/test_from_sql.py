@@ -253,6 +253,31 @@ def test_the_dialect_is_detected(code, dialect):
     assert ws.jobs["job"].dialect == dialect
 
 
+PLAIN = "INSERT INTO report SELECT id FROM t"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "dialect"),
+    [
+        ("hologres/job.sql", PLAIN, "postgres"),
+        ("ads/04_Holo_SQL/job.sql", PLAIN, "postgres"),
+        ("job.sql", f"--Hologres SQL\n{PLAIN}", "postgres"),
+        ("job.sql", f"/*\n * GaussDB table: daily report */\n{PLAIN}", "postgres"),
+        ("job.sql", "INSERT INTO report SELECT id::text FROM t", "postgres"),
+        ("job.sql", f"CREATE TABLE report (id INT) WITH (orientation = 'row');{PLAIN}", "postgres"),
+        ("job.sql", f"-- For Hologres to read\n{PLAIN}", None),
+        ("job.sql", f"{PLAIN} WHERE kind = 'a::text'", None),
+        ("to_hologres/job.sql", PLAIN, None),
+        ("hologres/job.sql", "INSERT OVERWRITE TABLE report SELECT id FROM t", None),
+        ("hologres/job.sql", f"{PLAIN} WHERE ds = MAX_PT('t')", None),
+    ],
+)
+def test_a_postgres_script_is_told_among_maxcompute_ones(path, code, dialect):
+    others = {"t.sql": "CREATE TABLE t (id INT) LIFECYCLE 7", "a.sql": "INSERT INTO t SELECT 1"}
+    ws = tk.from_sql(folder_of(others | {path: code}))
+    assert (ws.jobs["a"].dialect, ws.jobs["job"].dialect) == (None, dialect)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "code"),
     [

@@ -56,7 +56,47 @@ def _in_a_folder(tmp_path, monkeypatch):
 def test_a_parameter_that_every_script_gains_gets_a_value(first, given):
     start(first)
     write(b=copy("a", "b"), c=copy("b", "c"), d=copy("c", "d"))
-    assert params(again(params=given)) == dict.fromkeys("bcd", given or {"dt": "${yyyy-mm-dd}"})
+    ws = again(params=given)
+    assert params(ws) == dict.fromkeys("bcd", given or {"dt": "${yyyy-mm-dd}"})
+    assert ws.defaults.params == ws.jobs["b"].params
+    assert Path(FILE).read_text().count("params") == 1
+
+
+def gain_a_month():
+    write(**{new: copy(old, new, "${dt}${month}") for old, new in ("ab", "bc", "cd")})
+
+
+def test_a_gained_parameter_joins_the_users_defaults_and_a_jobs_own_parameters():
+    ws = tk.update_defaults(start(), params={"dt": "$[yyyymmdd-3]"})
+    tk.save(tk.update_job(ws, "b", params={"dt": "$[yyyymmdd-9]"}), FILE)
+    gain_a_month()
+    ws = again()
+    usual = {"dt": "$[yyyymmdd-3]", "month": "${yyyy-mm}"}
+    assert params(ws) == {"b": usual | {"dt": "$[yyyymmdd-9]"}, "c": usual, "d": usual}
+    assert ws.defaults.params == usual
+
+
+def test_a_default_that_the_scripts_have_replaced_stays_for_the_users_own_job():
+    tk.save(tk.add_job(start(), "mine", code="SELECT '${dt}'"), FILE)
+    write(b=copy("a", "b", "${ds}"), c=copy("b", "c", "${ds}"))
+    assert list(again().defaults.params) == ["dt", "ds"]
+
+
+def test_a_gained_parameter_does_not_reach_a_shell_job():
+    tk.save(tk.add_job(start(), "mail", type="shell", code="echo $@"), FILE)
+    gain_a_month()
+    assert {name: list(each) for name, each in params(again()).items()} == {
+        **{name: ["dt", "month"] for name in "bcd"},
+        "mail": ["dt"],
+    }
+
+
+def test_a_gained_parameter_does_not_hide_that_of_a_workflow():
+    workflow = {"schedule": {"cycle": "day"}, "params": {"month": "202401"}}
+    ws = tk.update_workspace(start(), workflows={"w": workflow})
+    tk.save(tk.update_job(ws, "b", workflow="w"), FILE)
+    gain_a_month()
+    assert [list(each) for each in params(again()).values()] == [["dt"], *[["dt", "month"]] * 2]
 
 
 @pytest.mark.parametrize("first", ["2024-03-01", "${dt}"])
@@ -89,7 +129,14 @@ def test_without_the_hidden_file_schedules_stay_and_new_jobs_get_their_values():
 
 
 @pytest.mark.parametrize(
-    ("place", "added"), [("sub/b.sql", ""), ("sub/b.sql", "-- note"), ("sub/other.sql", "")]
+    ("place", "added"),
+    [
+        ("sub/b.sql", ""),
+        ("sub/b.sql", "-- note"),
+        ("sub/other.sql", ""),
+        ("sub/other.sql", "-- note"),
+        ("other.sql", copy("a", "e")),
+    ],
 )
 def test_a_job_follows_its_script(place, added):
     tk.save(tk.update_job(start(), "b", duration="20m"), FILE)
@@ -102,6 +149,28 @@ def test_a_job_follows_its_script(place, added):
     assert (ws.jobs["b"].script, ws.jobs["b"].duration) == (place, 1200)
     assert Path("shop", place).read_text() == copy("a", "b") + added
     assert len(list(Path().rglob("*.sql"))) == 3
+
+
+def test_a_renamed_job_follows_its_script_through_several_edits():
+    tk.save(tk.rename_job(tk.update_job(start(), "b", duration="20m"), "b", "mine"), FILE)
+    for old, new, table in (("b", "x", "b"), ("x", "x", "d"), ("x", "y", "d")):
+        Path(f"shop/{old}.sql").unlink()
+        write(**{new: f"-- {new}\n" + copy("a", table)})
+        jobs = again().jobs
+        assert (set(jobs), jobs["mine"].script) == ({"mine", "c"}, f"{new}.sql")
+        assert jobs["mine"].duration == 1200
+
+
+def test_a_script_that_was_split_is_not_followed_and_the_notice_has_the_remedy():
+    tk.save(tk.update_job(start(), "b", duration="20m"), FILE)
+    Path("shop/b.sql").unlink()
+    write(x=copy("d", "b"), y=copy("e", "b"))
+    preview = tk.import_into(FILE, "shop")
+    assert set(preview.workspace.jobs) == {"c", "x", "y"}
+    assert "whether b.sql has become x.sql or y.sql; to keep the job" in repr(preview)
+    Path(FILE).write_text(Path(FILE).read_text().replace("b.sql", "x.sql"))
+    jobs = again().jobs
+    assert (set(jobs), jobs["b"].duration) == ({"b", "c", "y"}, 1200)
 
 
 def test_a_script_that_was_renamed_in_the_file_too_is_no_second_job():

@@ -3,11 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import TypeVar
+from pathlib import PurePosixPath
 
 from toolkit.platforms.parameters.substitution import without_sql_comments
-
-K = TypeVar("K")
 
 OTHER_PROGRAM = "clickhouse"
 """Recognised only so that its files are left out."""
@@ -37,31 +35,52 @@ Spark takes all that Hive does.
 """
 _HEADERS = {"odps": "maxcompute", "hive": "hive", "spark": "spark"}
 _HEADER = re.compile(r"\s*--\s*(?:emr\s+|cdh\s+)?(odps|hive|spark)\s+sql", re.IGNORECASE)
+_POSTGRES = r"(?:holo(?:gres)?|postgres(?:ql)?|gaussdb|greenplum)"
+_POSTGRES_FOLDER = re.compile(rf"(?:\d+[ _.-]*)?{_POSTGRES}(?:[ _-]?(?:sql|scripts))?", re.I)
+_POSTGRES_TITLE = re.compile(rf"[\s/*=-]*{_POSTGRES}\s+(?:sql|table|script|ddl)\b", re.I)
+_POSTGRES_HABITS = re.compile(
+    r"::(?:text|int\w*|bigint|numeric|date|timestamp\w*|varchar|float\d?)\b(?!['\"])"
+    r"|\(\s*(?:orientation|distribution_key)\s*=\s*'?\w+'?\s*[,)]",
+    re.IGNORECASE,
+)
+_NEVER_POSTGRES = re.compile(
+    r"\binsert\s+overwrite\s+table\b|\bpartitioned\s+by\b|\bpartition\s*\(|\blateral\s+view\b|`",
+    re.IGNORECASE,
+)
 _WAREHOUSES = ("maxcompute", "spark", "hive")
 _MIN_SPARK_SHARE = 0.1
 """Of the scripts with a sign of Hive or Spark, from which those with Hive's are Spark's too."""
 
 
 def dialects_of(
-    texts: Mapping[K, str], given: str | None, default: str
-) -> tuple[str, dict[K, str]]:
+    texts: Mapping[PurePosixPath, str], given: str | None, default: str
+) -> tuple[str, dict[PurePosixPath, str]]:
     """The dialect of the folder, unless it is `given`, and that of each script.
 
     A script has a dialect of its own only where it shows one that the folder's would reject.
     """
-    signs = {key: _sign_in(text) for key, text in texts.items()}
+    signs = {path: _sign_in(path, text) for path, text in texts.items()}
     headers = (_HEADER.match(text) for text in texts.values())
     votes = Counter(filter(None, signs.values()))
     folder = _winner(votes, len(texts)) or _winner(
         Counter(_HEADERS[header[1].lower()] for header in headers if header), len(texts)
     )
     folder = given or folder or default
-    return folder, {key: _own_dialect(sign, folder) for key, sign in signs.items()}
+    return folder, {path: _own_dialect(sign, folder) for path, sign in signs.items()}
 
 
-def _sign_in(text: str) -> str | None:
+def _sign_in(path: PurePosixPath, text: str) -> str | None:
     code = without_sql_comments(text)
-    return next((dialect for dialect, sign in _SIGNS.items() if sign.search(code)), None)
+    found = next((dialect for dialect, sign in _SIGNS.items() if sign.search(code)), None)
+    return found or ("postgres" if _suggests_postgres(path, text, code) else None)
+
+
+def _suggests_postgres(path: PurePosixPath, text: str, code: str) -> bool:
+    """Hologres and GaussDB scripts are often plain SQL, which only a title or a folder marks."""
+    if _NEVER_POSTGRES.search(code):
+        return False
+    is_filed_so = any(_POSTGRES_FOLDER.fullmatch(name) for name in path.parent.parts)
+    return is_filed_so or bool(_POSTGRES_TITLE.match(text) or _POSTGRES_HABITS.search(code))
 
 
 def _winner(votes: Counter[str], scripts: int) -> str | None:

@@ -41,6 +41,10 @@ class ScriptFile(NamedTuple):
         found = _AUTHOR.search(self.text[:2000])
         return found[1] if found else None
 
+    @property
+    def written_tables(self) -> list[str]:
+        return [str(table) for table in self.facts.outputs]
+
 
 class ScriptFolder(NamedTuple):
     dialect: str

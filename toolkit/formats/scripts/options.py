@@ -1,15 +1,17 @@
 """Which files are scripts, and what the caller or an earlier import has settled about them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from toolkit.editing.tree import digest_of
 from toolkit.formats.vendors.bundle import Bundle
-from toolkit.model import Workspace
+from toolkit.model import Job, Workspace
 
 SCRIPT_SUFFIXES = (".sql", ".hql", ".ddl", ".osql", ".q", ".hiveql")
+_UNHARMED = ("sql", "dummy", "external")
+"""The types of job that ignore a further parameter. A shell script would get it as an argument."""
 
 
 class EarlierImport:
@@ -62,6 +64,31 @@ class EarlierImport:
     def has_own_params(self, path: PurePosixPath) -> bool:
         return "params" in self._own_keys(path)
 
+    def takes_defaults(self, path: PurePosixPath) -> bool:
+        """Whether neither the last import nor the user has given its job parameters of its own."""
+        job = self._workspace.jobs.get(self._present.get(path, "")) if self._workspace else None
+        return not self.has_own_params(path) and (job is None or _takes_default_params(job))
+
+    def may_share(self, parameter: str) -> bool:
+        """Whether it can join the defaults without hiding a value or changing another job."""
+        workspace = self._workspace
+        if not workspace or not self._defaults:
+            return False
+        given = [self.shared or {}, self.default_params, workspace.variables]
+        given += [workflow.params for workflow in workspace.workflows.values()]
+        return not any(parameter in params for params in given) and not any(
+            _takes_default_params(job) and job.type not in _UNHARMED
+            for job in workspace.jobs.values()
+        )
+
+    def may_prune_defaults(self, scripts: Collection[PurePosixPath]) -> bool:
+        """Whether they are as they were imported, and only the jobs of these scripts use them."""
+        if not self._workspace or self.default_params != self.shared:
+            return False
+        names = {self._present.get(path) for path in scripts}
+        others = (job for name, job in self._workspace.jobs.items() if name not in names)
+        return not any(job.type == "sql" and _takes_default_params(job) for job in others)
+
     def was_imported(self, path: PurePosixPath) -> bool:
         return path in self._imported
 
@@ -101,6 +128,10 @@ class EarlierImport:
             **(workflow.params if workflow else {}),
         }
         return is_given and parameter not in imported.get("params", {})
+
+
+def _takes_default_params(job: Job) -> bool:
+    return "params" in job.inherited or "params" not in job.model_fields_set
 
 
 def _below(prefix: PurePosixPath | None, written: str | None) -> PurePosixPath:

@@ -48,7 +48,8 @@ def read_scripts(
         origin = origin.replace(folder=origin.folder.parents[len(options.prefix.parts) - 1])
     workspace = resolved(parse_workspace(keys, origin))
     notices = tuple(dict.fromkeys(_news(bundle.notices, folder, options.earlier)))
-    return as_imported(workspace.with_origin(notices=notices))
+    written = {job: script.written_tables for job, script in folder.jobs.items()}
+    return as_imported(workspace.with_origin(notices=notices), written)
 
 
 def _news(notices: list[Notice], folder: ScriptFolder, earlier: EarlierImport) -> list[Notice]:
@@ -71,9 +72,13 @@ def _no_scripts(bundle: Bundle) -> ToolkitError:
     return ToolkitError(problem, reasons or "name the folder that holds the .sql or .hql files")
 
 
-def _take_usual_params(jobs: Mapping[str, dict[str, Any]]) -> dict[str, str]:
+def _usual_params(jobs: Mapping[str, dict[str, Any]]) -> dict[str, str]:
     usual = Counter(tuple(keys["params"].items()) for keys in jobs.values()).most_common(1)
-    shared = dict(usual[0][0]) if usual and usual[0][1] > 1 else {}
+    return dict(usual[0][0]) if usual and usual[0][1] > 1 else {}
+
+
+def _take_usual_params(jobs: Mapping[str, dict[str, Any]]) -> dict[str, str]:
+    shared = _usual_params(jobs)
     for keys in jobs.values():
         if keys["params"] == shared:
             del keys["params"]
@@ -317,19 +322,39 @@ class _Assembler:
         return defaults | {"params": shared or None}
 
     def _take_earlier_params(self, jobs: Mapping[str, dict[str, Any]]) -> dict[str, str]:
-        """The defaults stay as they are, and a job that they do not serve gets its own."""
+        """The defaults keep their values, and a job that they do not serve gets its own."""
         earlier = self._options.earlier
         given = self._options.params
         shared = {name: given.get(name, value) for name, value in (earlier.shared or {}).items()}
         present = earlier.default_params | {name: given[name] for name in shared.keys() & given}
+        gained = self._gained_params(jobs, present)
+        used = {name for keys in jobs.values() for name in keys["params"]}
         for job, keys in jobs.items():
             path = self._folder.jobs[job].path
-            params = keys["params"]
+            params = dict(keys["params"].items() - gained.items())
             is_as_before = earlier.was_imported(path) and params.keys() == shared.keys()
-            is_served = params.items() <= present.items() and bool(params or not shared)
-            if not earlier.has_own_params(path) and (is_as_before or is_served):
+            is_served = params.items() <= present.items() and bool(keys["params"] or not shared)
+            needs_gained = params != keys["params"]
+            if earlier.has_own_params(path) or (needs_gained and not earlier.takes_defaults(path)):
+                continue
+            if is_as_before or is_served:
                 del keys["params"]
-        return shared
+        if gained and earlier.may_prune_defaults([s.path for s in self._folder.jobs.values()]):
+            shared = {name: value for name, value in shared.items() if name in used}
+        return shared | gained
+
+    def _gained_params(
+        self, jobs: Mapping[str, dict[str, Any]], present: Mapping[str, str]
+    ) -> dict[str, str]:
+        """What a first import would put in the defaults, and they lack."""
+        earlier = self._options.earlier
+        usual = _usual_params(jobs)
+        paths = {job: script.path for job, script in self._folder.jobs.items()}
+        takers = (jobs[job] for job, path in paths.items() if earlier.takes_defaults(path))
+        agrees = all(usual[name] == present[name] for name in usual.keys() & present)
+        if not agrees or not any(keys["params"] == usual for keys in takers):
+            return {}
+        return {name: value for name, value in usual.items() if earlier.may_share(name)}
 
     def _ddl(self) -> list[str]:
         """The DDL files. A folder that holds nothing else stands for them all."""

@@ -50,6 +50,8 @@ def test_it_recovers_the_distribution_behind_a_history():
         "A.;failed;30,5\na;failed;３０",
         "job;state;duration (s)\na;ok;1.800,0\na;ok;1 800\na;failed;30\na;failed;30",
         "job,start,end,state\na,45303.0416666667,45303.0625,ok\na,45304,45304.001,error",
+        "job,duration,status\na,1800000ms,ok\na,350毫秒,error",
+        ",job,start,end,state\n0,a,2024年1月2日 1时00分,2024年1月2日 1时30分00秒,ok\n1,a,,,error",
         "task,duration,status\na,00:30:00,ok\na,1分5秒,error",
         "job,start,end,state\na,13/01/2024 23:45,14/01/2024 00:15,success\na,02/02/2024 "
         "01:00,02/02/2024 01:05,fail",

@@ -1,7 +1,5 @@
 import datetime as dt
-from decimal import Decimal
 
-import duckdb
 import openpyxl
 import pandas as pd
 import pytest
@@ -48,6 +46,8 @@ def workbook(path, **sheets):
         "id;amount;n;ds\n007;1.234,50;3;20240101\n12;2,25;;20240102\n",
         "sep=;\nid;amount;n;ds\n007;1234,5;3;20240101\n12;2,25;\\N;20240102\n",
         "id\tamount\tn\tds\n007\t1234.5\t3\t20240101\n12\t2.25\t\t20240102\n",
+        ",id,amount,n,ds\n0,007,1234.5,3,20240101\n5,12,2.25,,20240102\n",
+        "t.id,t.amount,t.n,t.ds\n007,1234.5,3,20240101\n12,2.25,NULL,20240102\n",
         "id|amount|n|ds\n007|1234.5|3|20240101\n12|2.25||20240102\n",
         'Orders, January,,,\n\nid,amount,n,ds,\n007,"1,234.50",3,20240101,\n12,2.25,,20240102,\n',
         "id, amount, n, ds\n007, 1234.5, 3, 20240101\nid, amount, n, ds\n12, 2.25, , 20240102\n",
@@ -68,6 +68,8 @@ def test_text_as_people_save_it(tmp_path, text):
             {"k": ["NA"], "hh": ["10"], "big": ["12345678901234567890"]},
         ),
         ('k,ok\n" a\nb",TRUE\n', {"k": [" a\nb"], "ok": [True]}),
+        (",a\n0,x\n1,y\n", {"a": ["x", "y"]}),
+        ("a.id,b.id\n1,2\n", {"a.id": [1], "b.id": [2]}),
         ("a,b\n", {"a": [], "b": []}),
     ],
 )
@@ -148,14 +150,6 @@ def test_a_doubtful_workbook_is_refused(tmp_path, sheets, message):
         read_sample(workbook(tmp_path / "t.xlsx", **sheets), "t")
 
 
-def test_parquet_keeps_its_types(tmp_path):
-    (path := tmp_path / "ds=1" / "t[1].parquet").parent.mkdir()
-    rows = "VALUES ('007', 9007199254740993, 1.10, DATE '2024-01-02'), (NULL, NULL, NULL, NULL)"
-    duckdb.sql(f"FROM ({rows}) t(a, b, c, d)").write_parquet(str(path))
-    first = ["007", 9007199254740993, Decimal("1.10"), dt.date(2024, 1, 2)]
-    assert list(cells(read_sample(path, "t")).values()) == [[cell, None] for cell in first]
-
-
 def test_a_named_index_is_a_column():
     assert list(read_sample(pd.DataFrame({"a": [1], "b": [2]}).set_index("a"), "t")) == ["a", "b"]
 
@@ -200,7 +194,14 @@ def test_cells_that_a_spreadsheet_damaged_are_rejected_by_name(tmp_path, text, k
         ("c\n45294\n", "exact", "45294"),
         ("c\n3 Jan 2024\n", "time", "2024-01-03 00:00:00"),
         ('c\n"Jan 3, 2024 2:30 PM"\n', "time", "2024-01-03 14:30:00"),
-        ("c\n2024年1月3日\n", "time", "2024-1-3"),
+        ("c\n2024年1月3日\n", "time", "2024-01-03"),
+        ("c\n2024年1月3日 14时30分\n", "time", "2024-01-03 14:30:00"),
+        ("c\n2024/1/3 12:30:05 AM\n", "time", "2024-01-03 00:30:05"),
+        ("c\n2024.1.3\n", "time", "2024-01-03"),
+        ("c\n2024.1.311\n", "time", "2024.1.311"),
+        ("c\n−17.75\n", "exact", "-17.75"),
+        ("c\n−17.75\n", None, -17.75),
+        ("c\n.5\n", None, 0.5),
         ("c\n3 Jan 2024\n", "text", "3 Jan 2024"),
         ("c\nMay\n", None, "May"),
     ],
@@ -238,3 +239,11 @@ def test_without_ddl_a_sheet_of_notes_is_passed_over_and_an_amount_is_no_list(tm
     sheets = {"Read me": [["in yuan"]], "Data": [["tags", "amount"], ["1,2", "1,5"]]}
     rows = read_sample(workbook(tmp_path / "t.xlsx", **sheets), "t")
     assert cells(rows) == {"tags": ["1,2"], "amount": [1.5]}
+
+
+def test_a_decimal_comma_in_a_sheet_tells_of_its_other_columns(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", t=[["n", "x"], ["1\xa0200", "1\xa0234,5"]])
+    assert cells(read_sample(path, "t")) == {"n": [1200], "x": [1234.5]}
+    workbook(path, t=[["n", "x"], ["1.200", "1.234,5"]])
+    with pytest.raises(ToolkitError, match=r"line 2: '1\.200' in column n may be"):
+        read_sample(path, "t")

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from toolkit.analysis.explain.run_index import NEVER, seconds
+from toolkit.formats.tabular import plain_time
 from toolkit.model import DAY, HOUR, MINUTE, Seconds, ToolkitError
 from toolkit.model.errors import quote
 from toolkit.model.values import localise
@@ -27,6 +28,7 @@ _UNITS = {
     **dict.fromkeys(("min", "mins", "minutes", "分", "分钟"), MINUTE),
     **dict.fromkeys(("h", "hours", "小时"), HOUR),
 }
+_NUMBER_WITH_UNIT = re.compile(rf"([\d.,]+) ?({'|'.join(_UNITS)})")
 _CHINESE_UNITS = {"天": "d", "小时": "h", "时": "h", "分钟": "m", "分": "m", "秒": "s"}
 _SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d(?= |$))(.*)")
@@ -93,6 +95,9 @@ def read_durations(column: Column) -> Any:
                     "end the column's name in (s) or (min), or write 90s",
                 )
             return number * (unit or 0)
+        with_unit = _NUMBER_WITH_UNIT.fullmatch(cell)
+        if with_unit and (number := _number(with_unit[1])) is not None:
+            return number * _UNITS[with_unit[2]]
         if match := _STOPWATCH.fullmatch(cell):
             parts = zip(match.groups(), (DAY, HOUR, MINUTE, 1), strict=True)
             return sum(int(part or 0) * size for part, size in parts)
@@ -173,7 +178,7 @@ def _moment(written: str) -> object:
     if in_words and re.search(r"\d{4}", cell):
         with suppress(ValueError, OverflowError):
             return pd.Timestamp(cell).to_pydatetime(warn=False)
-    return cell
+    return plain_time(cell) if cell.endswith(("分", "秒")) else cell
 
 
 def read_documents(column: Column) -> Any:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -21,9 +22,12 @@ _SPELLINGS = {  # by decimal mark
     ".": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[,' \xa0\u202f]\d{3})+)(?:\.\d+)?"),
     ",": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[.' \xa0\u202f]\d{3})+)(?:,\d+)?"),
 }
-_FULL_WIDTH = re.compile(r"[-.\d．－]+")
+_GROUPED_WITH_COMMA = re.compile(r"^-?\d{1,3}(?:[. \xa0\u202f]\d{3})+,\d+$", re.MULTILINE)
+_FULL_WIDTH = re.compile(r"[-.\d．－−]+")
 _AMOUNT_NAME = re.compile(r"(?:amount|amt|price|cost|fee|rate|revenue|weight|金额|价)$")
-_CHINESE_DAY = re.compile(r"(\d{4})年(\d\d?)月(\d\d?)日")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?:日 *| +|$)(.*)")
+_CHINESE_CLOCK = re.compile(r"(\d\d?)[时点](\d\d?)分(?:(\d\d?)秒)?")
+_HALF_DAY_CLOCK = re.compile(r"\d\d?(?::\d\d){1,2} ?[ap]m", re.IGNORECASE)
 
 
 def sample_column(
@@ -55,27 +59,43 @@ def as_text(column: TextColumn) -> "pd.Series[Any]":
     return cells.mask(cells.isin(("", "\\N"))) if may_have_nulls else cells
 
 
+def has_decimal_commas(column: TextColumn) -> bool:
+    """Whether a cell can be read in no other way, as `1.234,5`."""
+    return _GROUPED_WITH_COMMA.search(column.text) is not None
+
+
 def _plain_dates(column: TextColumn) -> TextColumn:
-    """`3 Jan 2024` and `2024年1月3日` can be read in one way only."""
     plain = {}
     for value in column.values:
-        if value[4:5] == "-" and value[:4].isdecimal():
-            continue
-        if _CHINESE_DAY.match(value):
-            plain[value] = _CHINESE_DAY.sub(r"\1-\2-\3", value)
-        elif damage.NAMED_MONTH.fullmatch(value) and re.search(r"\b\d{4}\b", value):
-            try:
-                plain[value] = str(parser.parse(value))
-            except (ValueError, OverflowError):
-                continue  # the warehouse rejects it, with its row
+        if value[4:5] in ("-", "/") and value[:4].isdecimal() and value[-1] not in "mM分秒":
+            continue  # the warehouse reads it
+        with suppress(ValueError, OverflowError):  # the warehouse rejects it, with its row
+            plain[value] = plain_time(value)
     return column.replacing(plain)
 
 
+def plain_time(value: str) -> str:
+    """`3 Jan 2024` and `2024年1月3日` can be read in one way only. Any other text is kept."""
+    if match := _YEAR_FIRST.fullmatch(value):
+        day = f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}"
+        clock = match[4]
+        if parts := _CHINESE_CLOCK.fullmatch(clock):
+            clock = ":".join(part.zfill(2) for part in parts.groups("0"))
+        elif _HALF_DAY_CLOCK.fullmatch(clock):
+            clock = str(parser.parse(clock).time())
+        return f"{day} {clock}".rstrip()
+    if damage.NAMED_MONTH.fullmatch(value) and re.search(r"\b\d{4}\b", value):
+        return str(parser.parse(value))
+    return value
+
+
 def _half_width(column: TextColumn) -> TextColumn:
-    """Numbers that were typed with a Chinese input method, such as `１２．５`."""
+    """Numbers that were typed with a Chinese input method, such as `１２．５`, or typeset."""
     if all(map(str.isascii, column.values)):
         return column
-    plain = {value: unicodedata.normalize("NFKC", value) for value in column.values}
+    plain = {
+        value: unicodedata.normalize("NFKC", value).replace("−", "-") for value in column.values
+    }
     numeric = all(map(damage.PLAIN_NUMBER.fullmatch, plain.values()))
     return column.replacing(plain) if numeric and _FULL_WIDTH.fullmatch("".join(plain)) else column
 
@@ -100,7 +120,9 @@ def _plain_numbers(column: TextColumn, separator: str | None, *, typed: bool) ->
         other = readings[-1][value]
         if one != other:
             template = f"{{value}} in column {{column}} may be {one} or {other}"
-            remedy = "save it with commas between cells and no digit grouping, or give the DDL"
+            remedy = "save it as CSV with commas between cells and no digit grouping"
+            if separator == ",":
+                remedy = "save it with no digit grouping, or give the DDL"
             raise column.rejection(value, "ambiguous-number", template, remedy)
     return column.replacing(readings[0])
 

@@ -6,7 +6,9 @@ from toolkit.formats.tabular.grid import TextColumn
 
 PARTITION_NAMES = frozenset({"ds", "dt", "pt", "hh", "hr", "mm", "bizdate", "pt_d", "pt_h"})
 """Columns that are taken for partition columns where no DDL says which are."""
-PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?")
+PLAIN_NUMBER = re.compile(
+    r"-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
+)
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,6})\.?"
 _CLOCK = r"(?:,? \d\d?:[\d:.]+(?: ?[ap]m)?)?"

@@ -4,6 +4,7 @@ import re
 import statistics
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from toolkit.model.errors import ToolkitError, quote
@@ -15,6 +16,7 @@ TOP_ROWS = 50
 """The header is among these."""
 
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
+_QUALIFIED = re.compile(r"([a-z_]\w*)\.[a-z_]\w*")
 _NULLS = ("", "\\N", "NULL")
 TOTALS = ("total", "grand total", "合计", "总计")
 
@@ -73,6 +75,15 @@ class TextColumn:
         return TextColumn(self.name, cells, self.lines)
 
 
+def column_names(cells: Iterable[str], headings: Collection[str]) -> list[str]:
+    """Hive's clients put the table's name before each column's."""
+    names = [_name(cell, headings) for cell in cells]
+    tables = {match and match[1] for match in map(_QUALIFIED.fullmatch, names)}
+    if len(tables) == 1 and all(tables) and set(names).isdisjoint(headings):
+        return [name.partition(".")[2] for name in names]
+    return names
+
+
 def wanted_names(names: Collection[str], declared: Collection[str] | None) -> Collection[str]:
     """Further columns are ignored once all the declared ones are there."""
     return declared if declared and set(declared) <= set(names) else names
@@ -102,6 +113,7 @@ class CellGrid(NamedTuple):
         if not self.rows:
             problem = Message("empty-file", "the file is empty")
             raise ToolkitError(problem, "give a row of column names, then the rows")
+        self._blank_row_numbers()
         top = self._header_place(headings)
         header = self.rows[top]
         names = _names_by_place(header, headings)
@@ -124,6 +136,13 @@ class CellGrid(NamedTuple):
         """The most of these names that one of its top rows has."""
         rows = ({_name(cell, headings) for cell in row.cells} for row in self.rows[:TOP_ROWS])
         return max((len(names.intersection(headings)) for names in rows), default=0)
+
+    def _blank_row_numbers(self) -> None:
+        """pandas and R write them in a first column that has no name."""
+        numbers = (row.cells[0].isdecimal() for row in islice(self.rows, 1, None))
+        if not self.rows[0].cells[0] and all(numbers):
+            for row in self.rows:
+                row.cells[0] = ""
 
     def _header_place(self, headings: Collection[str]) -> int:
         """The row with most of the headings; else the first that is no title of a cell or two."""
@@ -158,9 +177,8 @@ class CellGrid(NamedTuple):
 
 
 def _names_by_place(header: GridRow, headings: Collection[str]) -> dict[int, str]:
-    names = {
-        place: _name(cell, headings) for place, cell in enumerate(header.cells) if cell.strip()
-    }
+    filled = {place: cell for place, cell in enumerate(header.cells) if cell.strip()}
+    names = dict(zip(filled, column_names(filled.values(), headings), strict=True))
     if value := next(filter(_VALUE.fullmatch, names.values()), None):
         template = "{value} is a value, not a column's name"
         problem = Message("no-header", template, value=quote(value))

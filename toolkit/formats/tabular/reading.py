@@ -8,9 +8,9 @@ import pandas as pd
 
 from toolkit.formats.io.disk import decode, read_bytes, unix_lines
 from toolkit.formats.tabular.bulk import BULK_CHARACTERS, read_bulk
-from toolkit.formats.tabular.cells import ColumnKind, as_text, sample_column
+from toolkit.formats.tabular.cells import ColumnKind, as_text, has_decimal_commas, sample_column
 from toolkit.formats.tabular.delimited import read_delimited
-from toolkit.formats.tabular.grid import CellGrid, check_size, wanted_names
+from toolkit.formats.tabular.grid import CellGrid, check_size, column_names, wanted_names
 from toolkit.formats.tabular.parquet import read_parquet
 from toolkit.formats.tabular.workbook import read_workbook
 from toolkit.model import ToolkitError
@@ -35,7 +35,10 @@ def read_sample(
         return source.reset_index() if all(source.index.names) else source
     with _naming(source):
         if source.suffix.lower() in _PARQUET:
-            return read_parquet(source)
+            frame = read_parquet(source)
+            names = column_names(frame.columns, declared or ())
+            frame = frame.set_axis(names, axis=1)
+            return frame.loc[:, frame.columns.isin(list(wanted_names(names, declared)))]
         content = _content(source)
         is_large = isinstance(content, str) and len(content) > BULK_CHARACTERS
         if is_large and (rows := read_bulk(str(content), declared)) is not None:
@@ -44,7 +47,9 @@ def read_sample(
         columns = grid.columns(declared or ())
         wanted = wanted_names([column.name for column in columns], declared)
         columns = [column for column in columns if column.name in wanted]
-        return pd.concat([sample_column(c, declared, grid.separator) for c in columns], axis=1)
+        # A sheet whose texts have decimal commas spells numbers as a file with semicolons does.
+        separator = grid.separator or (";" if any(map(has_decimal_commas, columns)) else None)
+        return pd.concat([sample_column(c, declared, separator) for c in columns], axis=1)
 
 
 def read_cells(source: Path, name: str, headings: Collection[str]) -> pd.DataFrame:

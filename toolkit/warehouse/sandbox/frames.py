@@ -3,9 +3,9 @@
 import datetime as dt
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -276,7 +276,8 @@ def _bad_cell(table: SandboxTable, name: str, row: int, cells: "pd.Series[Any]")
         cell=quote(cell),
         type=table.columns[name].sql,
     )
-    return ToolkitError(problem, "correct the cell, or the column's type in the DDL")
+    change = "write it like 2024-01-31" if table.columns[name].temporal else "correct the cell"
+    return ToolkitError(problem, f"{change}, or change the column's type in the DDL")
 
 
 def _check_names(table: SandboxTable, given: list[str]) -> None:
@@ -337,7 +338,8 @@ def _as_text(cell: Any, kind: Type, zone: ZoneInfo) -> str | None:
         return cell
     if isinstance(cell, list | tuple | dict | np.ndarray):
         pairs = kind.kind == "map" and not isinstance(cell, dict)
-        return json.dumps(dict(cell) if pairs else cell, default=_plain, ensure_ascii=False)
+        plain = partial(_plain, zone=zone)
+        return json.dumps(dict(cell) if pairs else cell, default=plain, ensure_ascii=False)
     if pd.isna(cell):
         return None
     if isinstance(cell, bool | np.bool_):
@@ -350,11 +352,16 @@ def _as_text(cell: Any, kind: Type, zone: ZoneInfo) -> str | None:
         text = str(cell.astimezone(zone).replace(tzinfo=None) if cell.tzinfo else cell)
         return text.removesuffix(" 00:00:00")  # a spreadsheet's date
     if isinstance(cell, bytes):
+        if kind.kind == "text":  # Impala and old Hive write text to Parquet as plain bytes
+            with suppress(UnicodeDecodeError):
+                return cell.decode()
         return "".join(f"\\x{byte:02X}" for byte in cell)
     return format(cell, "f") if isinstance(cell, Decimal) else str(cell)
 
 
-def _plain(part: Any) -> Any:
+def _plain(part: Any, zone: ZoneInfo) -> Any:
+    if isinstance(part, dt.datetime):
+        return _as_text(part, TIMESTAMP, zone)
     return part.tolist() if isinstance(part, np.ndarray | np.generic) else str(part)
 
 

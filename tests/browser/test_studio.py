@@ -36,7 +36,7 @@ def test_the_weekly_tutorial_of_three_nodes(notebook):
     for job in ("start", "insert_data"):
         refusal = me.studio.get_by_role("alert").filter(has_text=job)
         expect(refusal).to_contain_text("DataWorks commits no job without a rerun mode")
-        refusal.get_by_role("button").click()
+        refusal.get_by_role("button", name=job).click()
         expect(me.role("heading", job)).to_be_visible()
         me.choose("Rerun", "Always allowed")
         me.tab("Deploy")

@@ -110,7 +110,7 @@ class DayPicker(Panel):
     def _stored_remark(self) -> Child:
         session = self.session
         run = self._stored
-        if run is None or self._store_stamp != session.store_stamp:
+        if run is None or run.run_id is None or self._store_stamp != session.store_stamp:
             return None
         if not session.shows(run):
             return None
@@ -126,6 +126,7 @@ class DayPicker(Panel):
         session = self.session
         session.workspace_to_run()
         log = session.log_later()
+        stored = session.storing()
         simulation = session.simulation
         folder = session.folder
         keys = {**session.run_keys, "store": folder}
@@ -133,8 +134,8 @@ class DayPicker(Panel):
 
         def finished(run: Run) -> None:
             log(f"run = {call}")
+            stored(run)
             session.take_run(simulation, run)
-            session.stored(run.run_id)
             self._stored = run
             self._store_stamp = session.store_stamp
 

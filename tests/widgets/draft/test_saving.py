@@ -197,3 +197,15 @@ def test_typing_over_code_that_has_just_changed_on_disk_is_a_conflict(mine, tmp_
     (conflict,) = mine.conflict.merge.conflicts
     assert conflict.texts == (f"{shown}-- mine", "SELECT 'from the editor'")
     assert replayed(mine) == mine.workspace
+
+
+@pytest.mark.parametrize("deleted_here", [False, True])
+def test_a_conflict_says_which_side_has_deleted_the_job(mine, theirs, deleted_here):
+    toolbar = Toolbar(mine)
+    deleting, editing = (mine, theirs) if deleted_here else (theirs, mine)
+    deleting.edit(tk.remove_job, "report")
+    editing.edit(tk.update_job, "report", priority=3)
+    theirs.save()
+    come_back(toolbar)
+    sides = find(toolbar, "Difference").text
+    assert (sides.index("deleted") < sides.index("is there")) == deleted_here

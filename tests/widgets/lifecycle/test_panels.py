@@ -133,3 +133,13 @@ def test_what_was_begun_for_one_file_is_not_finished_on_another(session, make, t
     assert ("Changes in out.zip" in labels(zips), "Committed" in text(releases)) == (True, True)
     session.open(make("other", track_changes=True).path)
     assert ("Changes in out.zip" in labels(zips), "Committed" in text(releases)) == (False, False)
+
+
+def test_an_obstacle_of_many_jobs_is_told_once(tmp_path):
+    jobs = {name: {"schedule": {"cycle": "day"}} for name in "abc"}
+    path = tk.save(tk.load({"platform": "dataworks", "jobs": jobs}), tmp_path / "shop.yaml")
+    panel = Releases(path)
+    (alert,) = alerts(panel)
+    assert "and 2 other jobs" in alert
+    click(panel, "Set it once in Job defaults")
+    assert panel.session.request == ("workspace", "defaults")

@@ -1,5 +1,8 @@
 """The panels that start and keep runs."""
 
+import asyncio
+import threading
+
 import pandas as pd
 import pytest
 
@@ -183,3 +186,64 @@ def test_a_backfill_says_that_it_leaves_out_the_what_ifs_and_is_shown_with_nothi
     assert "what-ifs play no part" in text(backfill)
     click(backfill, "Run backfill", "Show on the timeline")
     assert timeline.instance is None
+
+
+def while_it_works(steps):
+    """Take the steps as a kernel would, and wait for the work that they started."""
+
+    async def take():
+        steps()
+        await asyncio.sleep(0.1)  # a task's thread starts a moment later
+        async with asyncio.timeout(60):
+            while any(thread.name in ("Running", "Reading") for thread in threading.enumerate()):
+                await asyncio.sleep(0.01)
+        await asyncio.sleep(0)
+
+    asyncio.run(take())
+
+
+@pytest.mark.parametrize("saved_meanwhile", [False, True])
+def test_the_first_save_takes_a_run_along_under_its_new_number(tmp_path, saved_meanwhile):
+    session = session_of({"a": {"schedule": {"cycle": "day"}}})
+    home = tmp_path / "home"
+    home.mkdir()
+    tk.simulate(session.workspace, DAY, store=home)
+    panel = Backfill(session)
+
+    def steps():
+        click(panel, "Run backfill")
+        if saved_meanwhile:
+            session.save(home / "shop.yaml")
+
+    while_it_works(steps)
+    assert session.save(home / "shop.yaml") is None
+    assert tk.Store(home).runs()["kind"].tolist() == ["scheduled", "backfill"]
+    assert "Stored as run 2" in text(panel)
+    assert tk.Store(tmp_path).runs().empty
+
+
+def test_a_run_stays_behind_when_another_workspace_is_opened_meanwhile(tmp_path):
+    session = session_of({"a": {"schedule": {"cycle": "day"}}})
+    panel = Backfill(session)
+
+    def steps():
+        click(panel, "Run backfill")
+        session.open(tk.example("tutorial"))
+
+    while_it_works(steps)
+    assert session.save(tmp_path / "other" / "tutorial.yaml") is None
+    assert (len(tk.Store(tmp_path).runs()), len(session.store.runs())) == (1, 0)
+
+
+def test_a_history_that_is_cancelled_while_it_is_read_is_not_shown(tmp_path):
+    (tmp_path / "runs.csv").write_text("job,start,end\na,2024-01-02 00:00,2024-01-02 00:30\n")
+    panel = StoredRuns(session_of({"a": {"schedule": {"cycle": "day"}}}))
+
+    def steps():
+        click(panel, "Open run history…")
+        submit(panel, "Run history", path="runs.csv", day="")
+        click(panel, "Cancel")
+
+    while_it_works(steps)
+    assert (panel.error, panel.session.pinned, panel.session.request) == (None, False, None)
+    assert not panel.session.store.path.exists()

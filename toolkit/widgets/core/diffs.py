@@ -55,6 +55,9 @@ def change_sides(change: Change, titles: tuple[str, str] | None = None) -> Eleme
     """A change's two values: short ones whole, and of code the lines that differ."""
     name = change.key.rpartition(".")[2]
     before, after = change.texts
+    if not change.key and not before + after:
+        sides = ("The job is there", "The job is deleted or renamed")
+        before, after = sides if change.kind == "removed" else sides[::-1]
     if "\n" not in before + after:
         cells = (
             _cell("del", mask_value(name, before) if before else None),

@@ -7,8 +7,10 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import ref
 
 from toolkit.api import workspaces
+from toolkit.display.run import Run
 from toolkit.editing.diff import Change
 from toolkit.editing.merge import Merge, merge
 from toolkit.formats.io.disk import STORE_NAME
@@ -99,7 +101,8 @@ class FileSession(EditingSession):
         """It changes when a sample file does."""
         self.store_stamp = stamp_of(self.folder / STORE_NAME)
         """It changes when anybody writes to the store. None while there is none."""
-        self._runs_without_a_home: list[int] = []
+        self._runs_without_a_home: dict[int, ref[Run]] = {}
+        """By their numbers in the working folder's store."""
         self._start_editing(workspace, self._saved, self.path)
 
     def open(self, source: workspaces.Source) -> ToolkitError | None:
@@ -138,12 +141,30 @@ class FileSession(EditingSession):
             raise _no_file()
         return Project(self.path, allow=self.workspace.origin.allowed)
 
-    def stored(self, run_id: int | None) -> None:
-        """Tell of a run that was just stored. The first save takes it along to the new folder."""
-        if self.path is None and run_id is not None:
-            self._runs_without_a_home.append(run_id)
-        self.store_stamp = stamp_of(self.folder / STORE_NAME)
-        self.notify("store")
+    def storing(self) -> Callable[[Run], None]:
+        """For work that starts now and stores a run in `folder`: what to call with that run.
+
+        The first save takes it along to the new folder, even if it is made during the work.
+        """
+        opened = self._opened
+        store = self.store
+        had_file = self.path is not None
+
+        def stored(run: Run) -> None:
+            error = None
+            if run.run_id is not None and not had_file and opened is self._opened:
+                self._runs_without_a_home[run.run_id] = ref(run)
+                error = self.path and self._take_runs_along(store)
+            elif store.path != self.store.path:
+                run.run_id = None  # here, its number means another run
+            if error:
+                self.announce(
+                    Message("run-not-moved", "The run was not moved: {why}", why=str(error))
+                )
+            self.store_stamp = stamp_of(self.folder / STORE_NAME)
+            self.notify("store")
+
+        return stored
 
     # Changes on disk
 
@@ -354,16 +375,25 @@ class FileSession(EditingSession):
         return None
 
     def _move_to(self, path: Path) -> ToolkitError | None:
-        runs = self._runs_without_a_home
         store = self.store
-        self._runs_without_a_home = []
         self.path = path
         self.store_stamp = stamp_of(self.folder / STORE_NAME)
+        return self._take_runs_along(store)
+
+    def _take_runs_along(self, store: "Store") -> ToolkitError | None:
+        """Those that a panel still shows get their numbers in the new store."""
+        runs = self._runs_without_a_home
+        self._runs_without_a_home = {}
+        if not runs:
+            return None
         try:
-            if runs:
-                store.move(sorted(set(runs) & set(store.runs()["run_id"])), self.folder)
+            numbers = sorted(runs.keys() & set(store.runs()["run_id"]))
+            moved = store.move(numbers, self.folder)
         except ToolkitError as error:
             return error
+        for number, new_number in zip(numbers, moved, strict=True):
+            if (run := runs[number]()) is not None:
+                run.run_id = new_number
         return None
 
     def rewrite(self, change: Callable[[], object], why: str) -> ToolkitError | None:

@@ -1,5 +1,6 @@
 """The preview of a commit or a deployment: its jobs, to tick, and what changes in them."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -87,17 +88,36 @@ class ReleasePlan:
         return bool(changes) and [h(".tk-heading", "What changes"), listing]
 
     def _remarks(self, chosen: Release) -> Child:
-        remarks = [self._obstacle(error) for error in chosen.obstacles[:_MAX_NOTES]]
+        obstacles = _alike(chosen.obstacles)
+        remarks = [self._obstacle(*errors) for errors in obstacles[:_MAX_NOTES]]
         remarks += (note("warning", warning) for warning in chosen.warnings[:_MAX_NOTES])
-        return [remarks, and_more(len(chosen.obstacles) + len(chosen.warnings) - len(remarks))]
+        return [remarks, and_more(len(obstacles) + len(chosen.warnings) - len(remarks))]
 
-    def _obstacle(self, error: ToolkitError) -> Element:
-        job = str(error.path[1]) if error.path[:1] == ("jobs",) and len(error.path) > 1 else None
-        if job is None or job not in self._session.workspace.jobs:
+    def _obstacle(self, error: ToolkitError, *alike: ToolkitError) -> Element:
+        session = self._session
+        job = _job_of(error)
+        others = bool(alike) and f" and {counted(len(alike), 'other job')}"
+        if job is None or (job not in session.workspace.jobs and not alike):
             return note("error", sentence(error, place=True))
         place = describe_path(error.path[2:])
         problem = f": {error.problem}; {error.remedy}"
-        return note("error", job_link(self._session, job), place and f", {place}", problem)
+        defaults = partial(session.show, "workspace", "defaults")
+        for_all = bool(alike) and place == "rerun"  # which no script says, so no import has it
+        hint: Child = for_all and [". ", button("Set it once in Job defaults", defaults, "link")]
+        return note("error", job_link(session, job), others, place and f", {place}", problem, hint)
+
+
+def _job_of(error: ToolkitError) -> str | None:
+    return str(error.path[1]) if error.path[:1] == ("jobs",) and len(error.path) > 1 else None
+
+
+def _alike(errors: Iterable[ToolkitError]) -> list[list[ToolkitError]]:
+    """Errors that say the same of several jobs stand together."""
+    groups: dict[object, list[ToolkitError]] = {}
+    for error in errors:
+        place = error.path[2:] if _job_of(error) else id(error)
+        groups.setdefault((place, str(error.problem), error.remedy), []).append(error)
+    return list(groups.values())
 
 
 def _first_instance(job: Any) -> Child:

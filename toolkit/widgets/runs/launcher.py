@@ -165,6 +165,7 @@ class Launcher(Panel):
         folder = session.folder
         line = python_call(call.__name__, args, {**keys, "store": folder}, session.run_source)
         log = session.log_later()
+        stored = session.storing()
 
         def task(progress: Progress) -> _Launched:
             run = call(workspace, *args, **keys, progress=progress)
@@ -180,7 +181,7 @@ class Launcher(Panel):
             self.report.value = launched.report
             self._unstored = launched.unstored
             log(f"run = {line}")
-            session.stored(launched.run.run_id)
+            stored(launched.run)
             if pin and workspace is session.run_workspace:
                 session.show_run(launched.run)
 

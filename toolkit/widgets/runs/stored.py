@@ -10,6 +10,7 @@ import pandas as pd
 from toolkit import charts
 from toolkit.api.answers import compare
 from toolkit.api.history import actual
+from toolkit.api.store import keep
 from toolkit.display.answers import Comparison
 from toolkit.display.run import Run
 from toolkit.engine import Progress
@@ -65,6 +66,8 @@ class StoredRuns(Panel):
         self._runs = pd.DataFrame()
         self._page = 0
         self.work = BackgroundTask(self)
+        self._reading = BackgroundTask(self)
+        """Of a history, which a comparison that starts meanwhile must not stop."""
         self.below = ElementView(self.attempt)
         self.chart = Chart(window=partial(self.attempt, self._draw))
         self.report = ipywidgets.HTML(_dom_classes=["tk-report"])
@@ -200,8 +203,9 @@ class StoredRuns(Panel):
             "Day of the history", "", name="day", placeholder="The last", data_size="date"
         )
         buttons = [
-            button("Show on the timeline", None, "primary", disabled=self.work.running),
+            button("Show on the timeline", None, "primary", disabled=self._reading.running),
             escape_button("Cancel", self._close_history),
+            self._reading.running and self._reading.progress(),
         ]
         return h(
             "form",
@@ -217,6 +221,7 @@ class StoredRuns(Panel):
         self._history = HistoryForm(self.session)
 
     def _close_history(self) -> None:
+        self._reading.stop()
         self._history = None
 
     def _open_history(self, entries: Mapping[str, str]) -> object:
@@ -224,22 +229,25 @@ class StoredRuns(Panel):
         session = self.session
         path, keys = self._history.read(entries)
         args = (path, entries.get("day", "").strip() or None)
-        keys["store"] = session.folder
+        folder = session.folder
         workspace = session.workspace_to_run()
-        line = python_call("actual", args, keys, session.run_source)
+        line = python_call("actual", args, {**keys, "store": folder}, session.run_source)
+        stored = session.storing()
 
         def task(progress: Progress) -> Run:
             with remedies_of_the_form():
-                return actual(workspace, *args, **keys)
+                run = actual(workspace, *args, **keys)
+            progress(1, 1)  # what was stopped is not stored
+            return keep(run, folder)
 
         def finished(run: Run) -> None:
             self._history = None
             session.log(f"run = {line}")
-            session.stored(run.run_id)
+            stored(run)
             session.show_run(run)
             session.show("jobs")
 
-        return self.work.start("Reading", task, finished)
+        return self._reading.start("Reading", task, finished)
 
     # What the buttons do
 

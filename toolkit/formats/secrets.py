@@ -5,6 +5,7 @@ only its owner may read it. It is read when a secret is needed, not when the wor
 """
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -40,11 +41,19 @@ def known_secrets(ws: Workspace) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*secret_values(ws).values(), *named)))
 
 
+def require_readable_secrets(ws: Workspace) -> None:
+    """Raise the error of a side file that is there, and cannot be read."""
+    for each in (ws, *ws.origin.linked.values()):
+        if file := _workspace_file(each):
+            _read(side_file(file))
+
+
 def missing_secret(reference: str) -> Message:
     """Why code that holds this reference cannot be run or exported."""
     return Message(
         "missing-secret",
-        "{reference} stands for a secret that is not in the folder {folder} beside the workspace",
+        "{reference} stands for a secret that cannot be read from the folder {folder} beside "
+        "the workspace",
         reference=reference,
         folder=SECRETS_FOLDER,
     )
@@ -97,17 +106,20 @@ def _referred_to(ws: Workspace, values: Mapping[str, str]) -> dict[str, str]:
 
 
 def _read(file: Path) -> dict[str, str]:
+    line = None
     try:
         values = json.loads(file.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError, RecursionError):
+    except (OSError, ValueError, RecursionError) as error:
         values = None
+        line = getattr(error, "lineno", None)
     if not isinstance(values, dict):
-        problem = Message(
-            "unreadable-secrets", "cannot read the secrets in {file!r}", file=str(file)
-        )
-        raise ToolkitError(problem, "check its permissions, and that it is a JSON mapping")
+        problem = Message("unreadable-secrets", "the secrets in this file cannot be read")
+        remedy = "make it a JSON mapping, with no comment and no comma after the last item"
+        if not os.access(file, os.R_OK):
+            remedy = "check its permissions"
+        raise ToolkitError(problem, remedy, file=str(file), line=line)
     return {reference: str(value) for reference, value in values.items()}
 
 

@@ -125,12 +125,17 @@ def test_the_side_file_is_private_and_follows_the_workspace(tmp_path):
         assert stat.S_IMODE(side_file(copy).stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize(
-    "damage", [shutil.rmtree, lambda folder: write(folder / "w.yaml.json", "{")]
-)
-def test_without_the_side_file_there_is_no_export(tmp_path, damage):
+def test_a_damaged_side_file_is_named_with_its_line(tmp_path):
     file = tk.save(tk.load(spec(node("a", content=CODE))), tmp_path / "w.yaml")
-    damage(tmp_path / SECRETS_FOLDER)
+    write(side_file(file), side_file(file).read_text().replace('": ', '" '))
+    error = refusal(tk.export, tk.load(file), tmp_path / "o.zip")
+    assert (error.code, error.file, error.line) == ("unreadable-secrets", str(side_file(file)), 2)
+    assert SECRET not in str(error)
+
+
+def test_without_the_side_file_there_is_no_export(tmp_path):
+    file = tk.save(tk.load(spec(node("a", content=CODE))), tmp_path / "w.yaml")
+    shutil.rmtree(tmp_path / SECRETS_FOLDER)
     error = refusal(tk.export, tk.load(file), tmp_path / "o.zip")
     assert (error.code, error.path) == ("missing-secret", ("jobs", "a"))
     assert not (tmp_path / "o.zip").exists()

@@ -36,6 +36,15 @@ def test_office_hours_on_weekdays():
     assert (times(ws, "a", "2024-01-05"), ws.notices) == ([], ())
 
 
+@pytest.mark.parametrize(
+    ("written", "start"),
+    [("1970-01-01 00:00:00", "None"), ("1970/1/1 00:00", "None"), ("1970/01/12", "1970-01-12")],
+)
+def test_the_first_day_of_1970_means_always(written, start):
+    ws = tk.load(spec(node("a", trigger={"cron": "00 00 01 * * ?", "startTime": written})))
+    assert str(ws.jobs["a"].valid_from) == start
+
+
 def test_a_job_in_another_zone(tmp_path):
     zones = {"a": "Asia/Shanghai", "b": "Asia/Shanghai", "c": "Europe/London"}
     triggers = {name: {"cron": "00 00 01 * * ?", "timezone": zone} for name, zone in zones.items()}

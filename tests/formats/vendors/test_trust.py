@@ -61,6 +61,12 @@ def test_limits_of_an_export(tmp_path, monkeypatch, limit, words):
     [
         ({"notes.txt": "hello"}, "holds no jobs"),
         ({"a.job": "{"}, "a.job: it is not valid JSON"),
+        ({"a.job": '{"nodes": [1,\n]}'}, "remove the comma after the last item"),
+        ({"a.job": '{"name": "a",\n}'}, "remove the comma after the last item"),
+        ({"a.job": '{"name": "a" // mine\n}'}, "(line 1); remove the comment"),
+        ({"a.job": '// mine\n{\n"name": "a"\n}'}, "(line 1); remove the comment"),
+        ({"a.yaml": "spec:\n\tnodes: []"}, "(line 2); indent with spaces"),
+        ({"a.json": ""}, "a.json: it is empty"),
         ({"project.xml": "<Project/>"}, "no workflow.xml"),
         ({"a.job": job("a"), "b.json": spec(node("b"))}, "one platform"),
     ],

@@ -11,7 +11,7 @@ from toolkit.formats.io.disk import confined_path
 from toolkit.formats.scripts.files import sort_files
 from toolkit.formats.scripts.options import options_for
 from toolkit.formats.scripts.pairing import ScriptTraits, pair_scripts
-from toolkit.formats.vendors.bundle import folder_bundle
+from toolkit.formats.vendors.bundle import folder_bundle, read_document
 from toolkit.formats.workspace.reader import (
     from_file,
     located,
@@ -21,7 +21,6 @@ from toolkit.formats.workspace.reader import (
     read_record,
     resolved,
 )
-from toolkit.formats.yaml.reader import read_yaml
 from toolkit.model import Notice, Workspace
 from toolkit.platforms import platform_named
 from toolkit.text.formatting import listed
@@ -31,7 +30,7 @@ from toolkit.text.messages import Message
 def load_after_moves(path: Path, folder: Path, allowed: tuple[Path, ...]) -> Workspace:
     """The workspace, brought in line with the files in `folder`. Its notices say how."""
     file = read_record(path)
-    keys = read_yaml(file.text or "", str(path))
+    keys = read_document(file.text or "", str(path))
     with located(path, file.text or ""):
         written = parse_workspace(keys, new_origin(path.parent, allowed))
         paths = {*written.ddl, *filter(None, (job.script for job in written.jobs.values()))}

@@ -5,6 +5,7 @@ Nothing is ever unpacked onto the disk.
 
 import json
 import os
+import re
 import stat
 import zipfile
 import zlib
@@ -82,19 +83,20 @@ class Bundle:
             text = self.text(path)
             try:
                 keys = read_document(text, path.name) if text else None
-            except ToolkitError as error:  # its message may quote a password
+            except ToolkitError as error:  # its problem may quote a password
                 self.leave_out(
                     Message(
                         "invalid-document",
-                        "{path}: it is not valid JSON or YAML (line {line})",
+                        "{path}: it is not valid JSON or YAML (line {line}); {remedy}",
                         path=str(path),
                         line=error.line or 1,
+                        remedy=error.remedy,
                     )
                 )
                 continue
             if isinstance(keys, dict):
                 yield Document(path, keys)
-            elif text is not None and path.name.lower().endswith(_JOB_SUFFIXES):
+            elif text == "" or (text is not None and path.name.lower().endswith(_JOB_SUFFIXES)):
                 self.leave_out(Message("invalid-document", "{path}: it is empty", path=str(path)))
 
     def leave_out(self, message: Message) -> None:
@@ -118,10 +120,9 @@ def read_document(text: str, file: str) -> Any:
         if is_small or count_values(keys, MAX_VALUES) <= MAX_VALUES:
             return keys
     except json.JSONDecodeError as error:
-        remedy = "export it again, or correct it there"
         raise ToolkitError(
             Message("invalid-json", "this is not valid JSON ({msg})", msg=error.msg),
-            remedy,
+            _json_remedy(error),
             file=file,
             line=error.lineno,
         ) from None
@@ -133,6 +134,15 @@ def read_document(text: str, file: str) -> Any:
         limit=MAX_DEPTH,
     )
     raise ToolkitError(problem, "export it again, in parts", file=file)
+
+
+def _json_remedy(error: json.JSONDecodeError) -> str:
+    around = error.doc[: error.pos].rstrip()[-1:] + error.doc[error.pos : error.pos + 200]
+    if re.match(r".?,\s*[]}]", around):
+        return "remove the comma after the last item"
+    if error.doc.startswith(("//", "/*", "#"), error.pos):
+        return "remove the comment: JSON has none"
+    return "export it again, or correct it there"
 
 
 def folder_bundle(folder: Path, allowed: tuple[Path, ...], *, deep: bool = True) -> Bundle:

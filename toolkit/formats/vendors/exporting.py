@@ -9,7 +9,12 @@ from pathlib import Path, PurePosixPath
 
 from toolkit.editing.diff import Change, differences, shown
 from toolkit.formats.io.disk import read_bytes, rejecting_os_errors, replacing
-from toolkit.formats.secrets import known_secrets, missing_secret, secret_values
+from toolkit.formats.secrets import (
+    known_secrets,
+    missing_secret,
+    require_readable_secrets,
+    secret_values,
+)
 from toolkit.formats.vendors.bundle import Bundle
 from toolkit.formats.vendors.draft import masked_notice
 from toolkit.formats.vendors.fields import Fields
@@ -164,6 +169,7 @@ def _secrets_in(workspace: Workspace, files: dict[str, bytes]) -> dict[str, str]
     values = secret_values(workspace) if references else {}
     for reference in references:
         if reference not in values:
+            require_readable_secrets(workspace)
             holders = (
                 name
                 for name, job in workspace.jobs.items()

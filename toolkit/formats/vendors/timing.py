@@ -29,6 +29,7 @@ _ZONE_OF_OFFSET = {
     (9, 30): "Australia/Darwin",
 }
 """By hours and minutes east. None of these changes its clocks."""
+_ALWAYS = re.compile(r"1970\D0?1\D0?1(?!\d)|9999")
 _ENDS = {"valid_from": dt.time(), "valid_to": dt.time(23, 59, 59)}
 
 
@@ -113,7 +114,7 @@ def read_zone_and_validity(
 
 def _end(written: str, whole_day: dt.time, zone: str) -> dt.date | None:
     """The years 1970 and 9999 mean always."""
-    if not written or written.startswith(("1970-01-01", "9999")):
+    if not written or _ALWAYS.match(written):
         return None
     moment = parse_moment(written)
     if not isinstance(moment, dt.datetime):

@@ -25,6 +25,7 @@ _KEY_REMEDIES = (
     (r"：", "write the colon after a key as ': ', not as the full-width '：'"),
 )
 """For mistakes that make a key part of a text, so that YAML stops only at the next line."""
+_SLASH_COMMENT = (r"^\s*(?://|/\*)", "remove the comment: JSON has none, and YAML's begin with #")
 _SYNTAX_REMEDIES = (
     (r"^ *\t|[:-]\t", "indent with spaces, not tabs"),
     (r"[\s\[{,]#\{", "YAML takes an unquoted #{...} for a comment: put the value in quotes"),
@@ -35,6 +36,7 @@ _SYNTAX_REMEDIES = (
     (r"[:-] +[*@%`&]", "put a value that begins with * @ % & or ` in quotes"),
     (r'".*\\', "a backslash is special between double quotes: use single quotes"),
     (r"^```", "remove the lines of ``` around the text"),
+    _SLASH_COMMENT,
     *_KEY_REMEDIES,
     (r"^[^{]*: .*: ", "put a value that holds ': ' in quotes"),
 )
@@ -286,6 +288,8 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> ToolkitError:
     above = max(numbers[0] - 1, 0)
     if not re.search(": |#", lines[above]):
         suspects += [(above, *hint) for hint in _KEY_REMEDIES]
+    if lines[0].startswith(("//", "/*")):  # YAML takes it for text, and stops further down
+        suspects.insert(0, (0, *_SLASH_COMMENT))
     hints = ((n, remedy) for n, sign, remedy in suspects if re.search(sign, lines[n][:300]))
     number, remedy = next(
         hints, (numbers[0], "check the indentation, quotes and brackets here and just above")

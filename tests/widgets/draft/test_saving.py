@@ -209,3 +209,14 @@ def test_a_conflict_says_which_side_has_deleted_the_job(mine, theirs, deleted_he
     come_back(toolbar)
     sides = find(toolbar, "Difference").text
     assert (sides.index("deleted") < sides.index("is there")) == deleted_here
+
+
+def test_a_refusal_goes_when_the_file_is_mended(mine, shop_file):
+    toolbar = Toolbar(mine)
+    picker = DayPicker(mine)
+    edit_text(shop_file, "depends_on", "dpends_on")
+    fire(picker, find(picker, "Simulate").handlers["click"])
+    assert alerts(picker)
+    edit_text(shop_file, "dpends_on", "depends_on")
+    come_back(toolbar)
+    assert alerts(picker) == []

@@ -100,3 +100,22 @@ def test_a_script_that_comes_back_meanwhile_keeps_its_job(toolbar, tmp_path):
     click(toolbar, "Follow them")
     assert list(toolbar.session.workspace.jobs) == ["orders", "report"]
     assert not toolbar.session.unsaved
+
+
+@pytest.mark.parametrize(
+    "remedy",
+    [
+        lambda session: session.edit(tk.update_job, "report", script="summary.sql"),
+        lambda session: session.edit(tk.remove_job, "report"),
+    ],
+)
+def test_the_remedy_for_an_import_that_is_not_saved_yet_works(tmp_path, remedy):
+    for name, code in SCRIPTS.items():
+        (tmp_path / f"{name}.sql").write_text(code)
+    toolbar = Toolbar(Session(tmp_path))
+    (tmp_path / "report.sql").rename(tmp_path / "summary.sql")
+    come_back(toolbar)
+    assert "new script under Code, or delete the job" in alerts(toolbar)[0]
+    assert remedy(toolbar.session) is None
+    come_back(toolbar)
+    assert alerts(toolbar) == []

@@ -41,6 +41,8 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         self.view = ElementView(self.attempt, self._returned)
         self._shown = True
         self._stale = self._acting = False
+        self._held_up = False
+        """Whether `error` came while the files were in trouble. It then goes with the trouble."""
         self._content: Child = None
         if self.session.status_panel is None or self.holds_panels:
             self.session.status_panel = self
@@ -82,6 +84,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             self._guarded(partial(action, *values))
             self._guarded(self.session.check_disk)
         self._acting = False
+        self._held_up = self.error is not None and self.session.in_trouble
         if self._stale:
             self.redraw()
 
@@ -119,7 +122,11 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         self.redraw()
 
     def _status_changed(self) -> None:
-        if self.session.status_panel is self:
+        if self._held_up and not self._acting and not self.session.in_trouble:
+            self._held_up = False
+            self.error = None
+            self.redraw()
+        elif self.session.status_panel is self:
             self.redraw()
 
     def _returned(self) -> None:

@@ -38,6 +38,9 @@ BLANK_WORKSPACE = {"platform": "dataworks", **NEW_WORKSPACE}
 
 _FROM_DISK = "Changed on disk"
 _MOVED_REMEDY = "if it was moved or deleted, Import its folder again; Save would write it back"
+_MOVED_BEFORE_SAVING_REMEDY = (
+    "name the job's new script under Code, or delete the job; Save would write it back"
+)
 
 
 @dataclass(eq=False)
@@ -199,6 +202,8 @@ class FileSession(EditingSession):
             self._set_trouble(error)
             if self.misses_a_script:
                 error.remedy = _MOVED_REMEDY
+            elif self.path is None and error.code == "no-such-file" and "script" in error.path:
+                error.remedy = _MOVED_BEFORE_SAVING_REMEDY
             return
         self._merge_from_disk(merged, merged.theirs)
 
@@ -278,8 +283,13 @@ class FileSession(EditingSession):
             template = "Took in what changed on disk: {places}."
             self.announce_first(Message("merged-from-disk", template, places=listed(places)))
 
+    @property
+    def in_trouble(self) -> bool:
+        """Whether a conflict, or a file that cannot be read, holds up runs and exports."""
+        return bool(self.conflict or self.disk_error)
+
     def _set_trouble(self, trouble: OpenConflict | ToolkitError | None) -> None:
-        if trouble or self.conflict or self.disk_error:
+        if trouble or self.in_trouble:
             self.conflict = trouble if isinstance(trouble, OpenConflict) else None
             self.disk_error = trouble if isinstance(trouble, ToolkitError) else None
             self.notify("announcement")

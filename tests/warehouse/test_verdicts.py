@@ -125,6 +125,7 @@ def test_a_projects_flag_decides(run, dialect, sql, rule, setting, allow, forbid
         ),
         ("maxcompute", "SELECT ‘a’", "sql-syntax", "full-width"),
         ("hive", "SELECT 1，2", "sql-syntax", "full-width"),
+        ("maxcompute", "```sql\nSELECT 1;\n```", "sql-syntax", "remove the lines"),
         *(
             ("spark", f"{OWN_TABLE} INSERT OVERWRITE {rest}", "overwrite-own-source", "OVERWRITE")
             for rest in (

@@ -106,6 +106,7 @@ def test_a_missing_table_is_named_with_its_columns(run, dialect):
         ("-- it's fine\nSELECT 'a", "failed", 2, "never closed"),
         ("SELECT id FROM orders\nWHERE", "failed", 2, "ends after"),
         ("SELECT 1,\r\n  idd\r\nFROM orders", "failed", 2, "use 'id'"),
+        ("SELECT 1;\n\ufeffSELECT\n  mask(id) FROM orders", "unchecked", 3, "MASK"),
         ("\ufeffSELECT 1,\n\n  mask(id) FROM orders", "unchecked", 3, "MASK"),
         (
             "SELECT 1;\nSELECT id FROM orders VERSION AS OF 3",

@@ -183,7 +183,8 @@ def _split(script: str, rules: DialectRules) -> list[ParsedStatement]:
             "a script of more than {limit:,} characters cannot be checked offline",
             limit=MAX_SCRIPT_CHARACTERS,
         )
-    script = script.removeprefix("\ufeff")
+    if "\ufeff" in script:  # files that were joined have one at each seam
+        script = re.sub("(?<=[\n;])\ufeff", " ", script.removeprefix("\ufeff"))
     if rules.full_width_punctuation == "ascii" and any(mark in script for mark in _FULL_WIDTH):
         script = _FULL_WIDTH_MARK.sub(lambda piece: _FULL_WIDTH.get(piece[0], piece[0]), script)
     statements = [ParsedStatement([], script, rules)]

@@ -194,6 +194,8 @@ def _check_stray_words(tokens: list[Token]) -> None:
 
 def _check_opener(first: Token) -> None:
     word = first.text.lower().partition(" ")[0]
+    if first.token_type == TokenType.IDENTIFIER and word.startswith("`"):
+        raise Failed("sql-syntax", "syntax error: remove the lines of ``` around the SQL", at=first)
     if not word.isalnum() or _OPENERS.fullmatch(word):
         return
     if close := difflib.get_close_matches(word, _COMMON_OPENERS, n=1, cutoff=0.75):

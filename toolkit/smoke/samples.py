@@ -48,9 +48,9 @@ class GivenSample:
         return str(self.data) if isinstance(self.data, Path) else None
 
     def rows(self, types: Mapping[str, str] | None) -> pd.DataFrame:
-        """`types` are those of the table's columns, if it is declared."""
-        kinds = None if types is None else {name: _kind(kind) for name, kind in types.items()}
-        signature = kinds and tuple(kinds.items())
+        """`types` are those of the table's columns, if it has DDL that could be read."""
+        kinds = {name: _kind(kind) for name, kind in types.items()} if types else None
+        signature = tuple((kinds or {}).items())
         if signature not in self._read:
             if kinds and self.partition:
                 keys = dict(self._pairs(self.partition))

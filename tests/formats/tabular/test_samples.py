@@ -87,6 +87,7 @@ def test_declared_columns_find_the_header_and_stay_text(tmp_path):
     [
         ("", "is empty"),
         ("a,b\n".encode("utf-16-le"), "save the file as UTF-8"),
+        ("a,b\nx\0,1\n", "line 2: there is a NUL character"),
         ("1,2\n3,4\n", "line 1: '1' is a value"),
         ("a,b\n1,2\n3,4,5\n", "line 3: '5' is in a column with no name"),
         ("a,b\n1,2\n3\n", "line 3: .* 1 of 2 cells"),

@@ -17,8 +17,9 @@ _EXAMINED = 100_000  # characters
 
 def read_delimited(text: str, headings: Collection[str]) -> CellGrid:
     if "\0" in text:
-        problem = Message("not-text", "this is not text in an encoding that can be told")
-        raise ToolkitError(problem, "save the file as UTF-8")
+        problem = Message("not-text", "there is a NUL character, which text does not have")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ToolkitError(problem, "save the file as UTF-8, or remove the NUL", line=line)
     if stated := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint
         separator = stated[1]
         text = "\n" + text[stated.end() :]

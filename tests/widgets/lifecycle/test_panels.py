@@ -136,7 +136,7 @@ def test_what_was_begun_for_one_file_is_not_finished_on_another(session, make, t
 
 
 def test_an_obstacle_of_many_jobs_is_told_once(tmp_path):
-    jobs = {name: {"schedule": {"cycle": "day"}} for name in "abc"}
+    jobs = {name: {"schedule": {"cycle": "day"}} for name in "abcde"}
     path = tk.save(tk.load({"platform": "dataworks", "jobs": jobs}), tmp_path / "shop.yaml")
     panel = Releases(path)
     (alert,) = alerts(panel)

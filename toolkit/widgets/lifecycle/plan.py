@@ -18,6 +18,7 @@ from toolkit.widgets.core.view import Child, Element, h
 from toolkit.widgets.lifecycle.base import words
 
 _MAX_NOTES = 8
+_MAX_JOBS = 3
 
 
 def content_of(release: Release) -> int:
@@ -96,7 +97,10 @@ class ReleasePlan:
     def _obstacle(self, error: ToolkitError, *alike: ToolkitError) -> Element:
         session = self._session
         job = _job_of(error)
-        others = bool(alike) and f" and {counted(len(alike), 'other job')}"
+        named = alike[: _MAX_JOBS - 1]
+        rest = len(alike) - len(named)
+        others: list[Child] = [[", ", job_link(session, str(each.path[1]))] for each in named]
+        others.append(rest > 0 and f" and {counted(rest, 'other job')}")
         if job is None or (job not in session.workspace.jobs and not alike):
             return note("error", sentence(error, place=True))
         place = describe_path(error.path[2:])

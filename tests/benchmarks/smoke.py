@@ -1,6 +1,9 @@
 """Smoke tests and reviews, in CPU time."""
 
+import json
 import random
+import re
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +19,8 @@ DAILY = {"cycle": "day"}
 ORDERS = """CREATE TABLE orders (
     order_id BIGINT, customer_id STRING, city STRING, amount DOUBLE, paid_at DATETIME
 ) PARTITIONED BY (ds STRING)"""
+_OF_A_TEST = ("schedule", "params", "self_dependent")
+_TABLE = re.compile(r"(?:src|ods|dim|dwd|dws|ads)_\w+")
 
 
 def cpu_seconds(work):
@@ -72,23 +77,52 @@ def short_jobs():
     return tk.load({**keys, "tables": tables, "jobs": jobs})
 
 
-def _whole_test(ws, kind):
-    took, run = cpu_seconds(lambda: tk.smoke_test(ws, None, DATA_TIMESTAMP))
+def shops(folder):
+    """Twenty copies of the shop's 24 SQL jobs, with their DDL and their sample files."""
+    shop = tk.example("shop")
+    shutil.copytree(shop.origin.folder / "data", folder / "data")
+    keys = shop.to_dict()
+    own = {name: job for name, job in shop.jobs.items() if job.script}
+    jobs = {
+        name: {
+            **{key: value for key, value in job.to_dict().items() if key in _OF_A_TEST},
+            "depends_on": [link.to_dict() for link in job.depends_on if link.job in own],
+            "code": shop.code_of(job),
+        }
+        for name, job in own.items()
+    }
+    one = json.dumps([jobs, keys["tables"], "\n".join(shop.ddl_files().values())])
+    copies = [json.loads(_TABLE.sub(rf"\g<0>_{n}", one)) for n in range(JOBS // len(own))]
+    (folder / "ddl.sql").write_text("\n".join(ddl for _, _, ddl in copies))
+    whole = {
+        "platform": "dataworks",
+        "ddl": "ddl.sql",
+        "jobs": {name: job for jobs, _, _ in copies for name, job in jobs.items()},
+        "tables": {name: table for _, tables, _ in copies for name, table in tables.items()},
+    }
+    (folder / "shops.json").write_text(json.dumps(whole))
+    return tk.load(folder / "shops.json")
+
+
+def _whole_test(ws, kind, day=DATA_TIMESTAMP):
+    took, run = cpu_seconds(lambda: tk.smoke_test(ws, None, day))
     assert run.passed, run.summary()
     each = 1000 * took / JOBS
     measured = f"{each:.0f} ms a job, {len(run.instances):,} instances"
-    return f"Smoke test of {JOBS} {kind}, on generated rows", measured, "20 ms", each <= 20
+    return f"Smoke test of {JOBS} {kind}", measured, "20 ms", each <= 20
 
 
 def many_jobs():
     tk.smoke_test(tk.example("shop"), "ods_products", "2024-01-01")  # the imports
-    yield _whole_test(short_jobs(), "jobs of one short statement")
+    yield _whole_test(short_jobs(), "jobs of one short statement, on generated rows")
+    with tempfile.TemporaryDirectory() as folder:
+        yield _whole_test(shops(Path(folder)), "jobs, as 20 shops with sample files", "2024-01-01")
 
 
 def real_jobs():
     with tempfile.TemporaryDirectory() as folder:
         ws = tk.load(write_warehouse(Path(folder), jobs=JOBS))
-        yield _whole_test(ws, "jobs of 60 lines")
+        yield _whole_test(ws, "jobs of 60 lines, on generated rows")
         job = next(name for name in ws.jobs if name.startswith("dws"))
         code = ws.code_of(ws.jobs[job]).replace("GROUP BY", "AND item_id > 0 GROUP BY", 1)
         changed = tk.update_job(ws, job, script=None, code=code + "\n-- changed")

@@ -156,7 +156,8 @@ class Warehouse:
                 elif table.assumed:
                     types = {c: TEXT if kind == NULL else kind for c, kind in table.columns.items()}
                     table = db.create_empty(replace(table, columns=types, view=None))
-                fill_table(db, table, frame, keep_other_partitions=keep_other_partitions)
+                with db.row_counts.changing_only(table.name):
+                    fill_table(db, table, frame, keep_other_partitions=keep_other_partitions)
                 db.trust(table.name)
         except duckdb.Error as error:
             problem = Message(

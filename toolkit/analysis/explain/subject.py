@@ -40,7 +40,7 @@ def subject_of(record: RunTables, name: str, scheduled: object) -> Subject:
         )
         raise ToolkitError(problem, "see the run's `baselines`, or name a job")
     overdue = (days["ended"] - days["deadline"]).fillna(pd.Timedelta(days=36_500))
-    worst = days.loc[overdue.idxmax()]
+    worst = days.iloc[int(overdue.argmax())]
     opening = _outcome(name, worst["deadline"], worst["ended"])
     return Subject(worst["job"], worst["scheduled"].to_pydatetime(), (opening,))
 

@@ -16,6 +16,7 @@ from toolkit.sql.dialects import DialectRules
 from toolkit.sql.errors import Failed, Stop, Unchecked
 from toolkit.sql.names import TableName
 from toolkit.text.messages import Message
+from toolkit.warehouse.sandbox.row_counts import Counts, RowCounts
 from toolkit.warehouse.sandbox.timeout import supervised
 from toolkit.warehouse.types import WINDOW_SAFE_ERROR, Type, identifier, literal, stored
 
@@ -97,6 +98,7 @@ class Sandbox:
         """Tables that code which did not run would have written. They need not exist."""
         self.loaded_rows: dict[str, LoadedRows] = {}
         """By table, the rows that were loaded, until a statement may have changed them."""
+        self.row_counts = RowCounts()
         self.dry = False
         """No SQL reaches DuckDB, and a table that is created is only assumed."""
         self.stopping = False
@@ -111,6 +113,7 @@ class Sandbox:
         if self.dry:
             return []
         self._stop_if_told()
+        self.row_counts.before_running(sql)
         return self.connection.execute(sql).fetchall()
 
     def _stop_if_told(self) -> None:
@@ -120,6 +123,20 @@ class Sandbox:
     def count(self, sql: str) -> int:
         """The one number that a statement answers with."""
         return 0 if self.dry else int(self.rows(sql)[0][0])
+
+    def count_rows(self, source: str, keys: tuple[str, ...]) -> Counts:
+        """`source` is what follows FROM."""
+        columns = ", ".join([*map(identifier, keys), "count(*)"])
+        counted = self.rows(f"SELECT {columns} FROM {source} GROUP BY ALL")
+        return {row[:-1]: row[-1] for row in counted if row[-1]}
+
+    def counts_of(self, table: SandboxTable) -> Counts:
+        """Of a table that is no view."""
+        counts = self.row_counts.get(table.name, table.keys)
+        if counts is None:
+            counts = self.count_rows(table.sql, table.keys)
+            self.row_counts.set(table.name, table.keys, counts)
+        return counts
 
     def register(self, key: Hashable, function: Callable[..., object], result: Type) -> str:
         """Make a Python function of any arguments callable from SQL, and give its name there."""
@@ -177,8 +194,12 @@ class Sandbox:
 
     def create(self, table: SandboxTable, definition: str) -> SandboxTable:
         """`definition` follows the name in DuckDB's CREATE."""
-        self.create_schema(table.name)
-        self.rows(f"CREATE OR REPLACE {'VIEW' if table.view else 'TABLE'} {table.sql} {definition}")
+        kind = "VIEW" if table.view else "TABLE"
+        with self.row_counts.changing_only(table.name):
+            self.create_schema(table.name)
+            self.rows(f"CREATE OR REPLACE {kind} {table.sql} {definition}")
+        if definition.startswith("(") and not (table.view or self.dry):  # columns, and no query
+            self.row_counts.set(table.name, table.keys, {})
         self.tables[table.name] = replace(table, assumed=self.dry)
         return self.tables[table.name]
 
@@ -255,6 +276,7 @@ class Sandbox:
             self._before = None
             self.connection.rollback()
             self.loaded_rows.clear()
+            self.row_counts.forget()
             for key in list(self._registered)[self._registered_before :]:  # they are undone too
                 del self._registered[key]
 

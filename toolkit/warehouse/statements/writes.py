@@ -20,7 +20,17 @@ from toolkit.warehouse.translation.operators import collated
 from toolkit.warehouse.translation.queries import cells_of, top_scope, translate_query, values_query
 from toolkit.warehouse.translation.scope import Query, not_translated, only, shown
 from toolkit.warehouse.translation.sources import table_columns
-from toolkit.warehouse.types import NULL, UNKNOWN, Value, fill, identifier, literal, raising
+from toolkit.warehouse.types import (
+    NULL,
+    TEXT,
+    UNKNOWN,
+    Value,
+    fill,
+    identifier,
+    literal,
+    raising,
+    text_value,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,19 @@ class Insertion:
     @property
     def is_dynamic(self) -> bool:
         return len(self.static) < len(self.table.keys)
+
+    @property
+    def text_partition(self) -> tuple[str, ...] | None:
+        """The one partition that it writes, if each key is text and is given as plain text."""
+        texts = []
+        for key in self.table.keys:
+            value = self.static.get(key)
+            if value is None or self.table.columns[key] != TEXT:
+                return None
+            if not isinstance(value.constant, str) or value.sql != text_value(value.constant).sql:
+                return None
+            texts.append(value.constant)
+        return tuple(texts)
 
 
 def insert(context: ScriptContext, trees: list[exp.Expr]) -> list[Write]:
@@ -338,11 +361,9 @@ def _write(context: ScriptContext, insertion: Insertion, stage: str) -> Write:
     table = insertion.table
     static = insertion.static
     db = context.db
-    if insertion.overwrite:
-        db.rows(f"DELETE FROM {table.sql} WHERE {_replaced(context, insertion, stage)}")
-        if not table.keys:
-            db.trust(table.name)
-    rows = db.count(f"INSERT INTO {table.sql} BY NAME FROM {stage}")
+    rows = _insert_rows(context, insertion, stage)
+    if insertion.overwrite and not table.keys:
+        db.trust(table.name)
     check_unique(context, table)
     partitions: dict[str, int] = {}
     if insertion.is_dynamic:
@@ -351,6 +372,24 @@ def _write(context: ScriptContext, insertion: Insertion, stage: str) -> Write:
         partitions = {partition_name(table.keys, _static_values(context, insertion)): rows}
     db.tables[table.name] = replace(table, pristine=False)
     return Write(table.name, "overwrite" if insertion.overwrite else "append", rows, partitions)
+
+
+def _insert_rows(context: ScriptContext, insertion: Insertion, stage: str) -> int:
+    """Where the table's row counts are known, they are kept up, and may spare the DELETE."""
+    table = insertion.table
+    db = context.db
+    partition = insertion.text_partition
+    counts = None if partition is None else db.row_counts.get(table.name, table.keys)
+    with db.row_counts.changing_only(table.name):
+        if insertion.overwrite and (counts is None or partition in counts):
+            db.rows(f"DELETE FROM {table.sql} WHERE {_replaced(context, insertion, stage)}")
+        rows = db.count(f"INSERT INTO {table.sql} BY NAME FROM {stage}")
+    if partition is not None and counts is not None:
+        earlier = counts.pop(partition, 0)
+        if total := rows + (0 if insertion.overwrite else earlier):
+            counts[partition] = total
+        db.row_counts.set(table.name, table.keys, counts)
+    return rows
 
 
 def _static_values(context: ScriptContext, insertion: Insertion) -> tuple[object, ...]:

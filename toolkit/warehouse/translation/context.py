@@ -17,8 +17,9 @@ from toolkit.sql.trees import columns_read, name_of, tables_read
 from toolkit.text.messages import Message
 from toolkit.warehouse.execution import Read
 from toolkit.warehouse.sandbox.database import Sandbox, SandboxTable, SandboxView
+from toolkit.warehouse.sandbox.row_counts import Counts, equalities_in
 from toolkit.warehouse.sandbox.udfs import Udfs
-from toolkit.warehouse.types import FullScan, Type, Value, identifier
+from toolkit.warehouse.types import TEXT, FullScan, Type, Value
 
 if TYPE_CHECKING:
     from toolkit.warehouse.translation.scope import NameScope
@@ -215,20 +216,34 @@ class ScriptContext:
 
     def _read(self, scan: Scan) -> Read:
         table = scan.table
-        source = f"{table.sql} {scan.alias} WHERE {' AND '.join(scan.conditions) or 'true'}"
-        rows, partitions = self.count_by_partition(source, table.keys)
+        rows, partitions = _named(self._counts_in(scan), table.keys)
         written = " AND ".join(scan.conditions.values())
         return Read(table.name, rows, bool(table.keys), partitions, written)
 
+    def _counts_in(self, scan: Scan) -> Counts:
+        """The usual filter, `key = 'text'`, is applied to the counts that the sandbox keeps."""
+        table = scan.table
+        equalities = equalities_in(scan.conditions)
+        texts = [key for key in table.keys if table.columns[key] == TEXT]
+        is_usual = equalities is not None and all(key in texts for key, _ in equalities)
+        if self.db.dry or table.view or not is_usual:
+            source = f"{table.sql} {scan.alias} WHERE {' AND '.join(scan.conditions) or 'true'}"
+            return self.db.count_rows(source, table.keys)
+        counts = self.db.counts_of(table)
+        for key, text in equalities or ():
+            place = table.keys.index(key)
+            counts = {values: rows for values, rows in counts.items() if values[place] == text}
+        return counts
+
     def count_by_partition(self, source: str, keys: tuple[str, ...]) -> tuple[int, dict[str, int]]:
         """The rows of `source`, in all and by partition."""
-        if not keys:
-            return self.db.count(f"SELECT count(*) FROM {source}"), {}
-        columns = ", ".join(map(identifier, keys))
-        counts = self.db.rows(f"SELECT {columns}, count(*) FROM {source} GROUP BY ALL")
-        counts.sort(key=lambda row: [(cell is None, cell) for cell in row])
-        partitions = {partition_name(keys, row[:-1]): row[-1] for row in counts}
-        return sum(partitions.values()), partitions
+        return _named(self.db.count_rows(source, keys), keys)
+
+
+def _named(counts: Counts, keys: tuple[str, ...]) -> tuple[int, dict[str, int]]:
+    in_order = sorted(counts, key=lambda values: [(value is None, value) for value in values])
+    partitions = {partition_name(keys, values): counts[values] for values in in_order if keys}
+    return sum(counts.values()), partitions
 
 
 def _tainted(name: str) -> Unchecked:

@@ -461,6 +461,7 @@ def test_groups_keep_their_rows_when_they_are_sorted_by_their_key(between):
 
 def test_a_sample_gives_the_columns_of_a_table_whose_ddl_cannot_be_read(tmp_path):
     (tmp_path / "ddl.sql").write_text("CREATE TABLE t (id BIGINT COMMENT ‘key’);", "utf-8")
-    (tmp_path / "j.sql").write_text("SELECT id FROM t")
+    code = "CREATE TABLE u (id BIGINT); INSERT OVERWRITE TABLE u SELECT id FROM t"
+    (tmp_path / "j.sql").write_text(code)
     run = tk.smoke_test(tk.from_sql(tmp_path), "j", DAY, tables={"t": pd.DataFrame({"id": [7]})})
-    assert run.result("j")["id"].tolist() == [7]
+    assert run.table("u")["id"].tolist() == [7]

@@ -459,9 +459,10 @@ def test_groups_keep_their_rows_when_they_are_sorted_by_their_key(between):
     assert result(workspace(LOGS, j=f"{code} ORDER BY k LIMIT 9"))["c"].max() > 1
 
 
-def test_a_sample_gives_the_columns_of_a_table_whose_ddl_cannot_be_read(tmp_path):
+def test_a_sample_does_not_hide_an_error_in_its_tables_ddl(tmp_path):
     (tmp_path / "ddl.sql").write_text("CREATE TABLE t (id BIGINT COMMENT ‘key’);", "utf-8")
     code = "CREATE TABLE u (id BIGINT); INSERT OVERWRITE TABLE u SELECT id FROM t"
     (tmp_path / "j.sql").write_text(code)
     run = tk.smoke_test(tk.from_sql(tmp_path), "j", DAY, tables={"t": pd.DataFrame({"id": [7]})})
-    assert run.table("u")["id"].tolist() == [7]
+    assert run.outcome == "unchecked"
+    assert "ddl.sql, line 1: syntax error" in run.logs["message"].iloc[0]

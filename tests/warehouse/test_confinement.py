@@ -5,6 +5,7 @@ import datetime as dt
 import gc
 import signal
 import socket
+import threading
 import time
 
 import duckdb
@@ -126,3 +127,22 @@ def test_an_interrupt_stops_a_query_and_leaves_nothing(query, request):
             warehouse.run("CREATE TABLE t AS SELECT 1", "duckdb", dt.datetime(2024, 1, 2)).outcome
             == "passed"
         )
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_a_warehouse_leaves_no_thread_behind(closed):
+    before = set(threading.enumerate())
+    warehouse = Warehouse()
+    for _ in range(3):
+        assert warehouse.run("SELECT 1", "hive", dt.datetime(2024, 1, 2)).ran
+    (thread,) = set(threading.enumerate()) - before
+    if closed:
+        warehouse.close()
+    else:
+        del warehouse
+    for _ in range(100):
+        gc.collect()
+        thread.join(0.1)
+        if not thread.is_alive():
+            break
+    assert not thread.is_alive()

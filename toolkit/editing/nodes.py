@@ -46,7 +46,7 @@ def rename_node(ws: Workspace, job: str, name: str, new_name: str) -> Workspace:
     if new_name == name:
         return ws
     require_free("node", new_name, nodes, ("jobs", job))
-    reword = partial(with_node_renamed, name=name, new_name=new_name)
+    reword = partial(with_node_renamed, ws, name=name, new_name=new_name)
     renamed = {
         new_name if key == name else key: _reworded(node, reword).set_fields()
         | _edges(node, {name: new_name}, reword)

@@ -90,6 +90,14 @@ class Submitting(Protocol):
         """Whether choosing a script for a node renames the node."""
 
 
+class NodeMentions(Protocol):
+    def status_conditions(self, node: str) -> dict[str, str]:
+        """The conditions that a node "succeeded" and that it "failed"."""
+
+    def with_node_renamed(self, text: str, name: str, new_name: str) -> str:
+        """Code or an expression in which each call that names the node names it anew."""
+
+
 @dataclass(frozen=True)
 class Defaults:
     """How the vendors' runs differ."""
@@ -138,5 +146,7 @@ class Platform:
     pitfalls: PlatformLint
     node_holders: tuple[str, ...]
     """The types of job that can be given nodes."""
+    node_mentions: NodeMentions | None
+    """None if no expression can name another node."""
     usual_values: dict[str, str]
     """The parameter values that a form offers, each with its meaning."""

@@ -53,6 +53,8 @@ class TableDefinitions:
         self.inferred: set[str] = set()
         self.problems: dict[str, Message] = {}
         """By table, why its DDL was not run."""
+        self.erroneous: set[str] = set()
+        """Those of them whose DDL has an error."""
         self._pending: dict[str, list[DdlStatement]] = defaultdict(list)
         members = tables.index.members.values()
         places = {name: f"the ddl of table {name}" for member in members for name in member.tables}
@@ -106,6 +108,8 @@ class TableDefinitions:
             problem = Message("bad-ddl", template, file=ddl.file, line=line, cause=cause)
             self.problems[ddl.table.name] = problem
             self._warehouse.taint(str(ddl.table))
+            if tries[0].outcome == "failed":
+                self.erroneous.add(ddl.table.name)
 
     def _note(self, ddl: DdlStatement, execution: Execution) -> None:
         writes = (write for statement in execution.statements for write in statement.writes)

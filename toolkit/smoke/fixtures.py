@@ -221,6 +221,8 @@ class Fixtures:
         except ToolkitError as error:
             error.file = sample.file
             raise
+        if table.name in self.definitions.erroneous:
+            self.warehouse.taint(str(table))
         present = {str(name).strip().lower() for name in rows}
         if lacking := [name for name in types or () if name not in present]:
             self.lacking[table] = lacking

@@ -69,7 +69,7 @@ class Warehouse:
 
     def close(self) -> None:
         """Free its memory. The tables are gone."""
-        self._db.connection.close()
+        self._db.close()
 
     def run(
         self,

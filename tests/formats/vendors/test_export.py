@@ -145,3 +145,12 @@ def test_the_command(tmp_path, monkeypatch):
     write(tmp_path / "bad.yaml", {"platform": "dataarts", "jobs": {"a b": jobs["a"]}})
     result = CliRunner().invoke(app, ["export", "bad.yaml", "-o", "b.zip"])
     assert (result.exit_code, "rename it to 'a_b'" in result.stdout) == (1, True)
+
+
+def test_a_table_that_is_only_named_is_no_loss(tmp_path):
+    tables = {"named": {}, "declared": {"ddl": "CREATE TABLE declared (a BIGINT)"}}
+    job = {"schedule": {"cycle": "day", "at": "01:00"}, "code": "SELECT 1"}
+    ws = tk.load({"platform": "dataarts", "tables": tables, "jobs": {"j": job}})
+    notices = tk.export(ws, tmp_path / "out.zip")
+    lost = [notice.message.fields["key"] for notice in notices if notice.code == "key-not-exported"]
+    assert lost == ["tables.declared"]

@@ -243,11 +243,14 @@ def _losses(package: Package, files: dict[str, bytes], label: str, path: Path) -
 
 
 def _is_local(workspace: Workspace, change: Change) -> bool:
-    """Whether a difference is only that an import knows no slots, or sets a key by itself."""
+    """Whether a difference is only that an import knows no slots, sets a key by itself, or lacks a
+    table of which nothing but the name is known.
+    """
     section, _, name = change.key.partition(".")
     if not change.job and section == "resource_groups" and name in workspace.resource_groups:
         return workspace.resource_groups[name].slots is None
-    return not change.job and change.key in _LOCAL_KEYS
+    only_named = section == "tables" and change.kind == "removed" and not change.before
+    return not change.job and (only_named or change.key in _LOCAL_KEYS)
 
 
 def _describe(change: Change) -> Message:

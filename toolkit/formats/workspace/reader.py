@@ -181,7 +181,7 @@ def read_script(workspace: Workspace, mention: PathReference, written: str) -> s
         text = read_text(path)
     except ToolkitError as error:
         if error.code == "no-such-file" and _was_imported(workspace, written):
-            error.remedy += "; if it was moved or deleted, run `toolkit import FOLDER --into FILE`"
+            error.remedy = "if it was moved or deleted, run `toolkit import FOLDER --into FILE`"
         raise _placed(error, mention) from None
     checkout = checkout_of(workspace)
     checkout.read[written] = FileRecord(location, text, stamp)

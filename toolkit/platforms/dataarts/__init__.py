@@ -1,7 +1,13 @@
 """Huawei DataArts Studio (DataArts Factory)."""
 
 from toolkit.model.job import CODE_TYPES, JAR_TYPES
-from toolkit.platforms.dataarts import expressions, lint_rules, scheduling, submitting
+from toolkit.platforms.dataarts import (
+    expressions,
+    lint_rules,
+    node_mentions,
+    scheduling,
+    submitting,
+)
 from toolkit.platforms.protocol import Defaults, Platform
 
 PLATFORM = Platform(
@@ -11,6 +17,7 @@ PLATFORM = Platform(
     submitting=submitting,
     pitfalls=lint_rules.PITFALLS,
     node_holders=(*CODE_TYPES, *JAR_TYPES, "dummy"),
+    node_mentions=node_mentions,
     usual_values={
         '#{Job.getYesterday("yyyyMMdd")}': "The data timestamp",
         '#{Job.getPlanTime("yyyyMMdd")}': "The run day",

@@ -12,6 +12,7 @@ PLATFORM = Platform(
     submitting=submitting,
     pitfalls=lint_rules.PITFALLS,
     node_holders=BODY_TYPES,
+    node_mentions=None,
     usual_values={
         "$bizdate": "The data timestamp, yyyymmdd",
         "$cyctime": "The scheduled time, yyyymmddhh24miss",

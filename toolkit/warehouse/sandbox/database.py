@@ -17,7 +17,7 @@ from toolkit.sql.errors import Failed, Stop, Unchecked
 from toolkit.sql.names import TableName
 from toolkit.text.messages import Message
 from toolkit.warehouse.sandbox.row_counts import Counts, RowCounts
-from toolkit.warehouse.sandbox.timeout import supervised
+from toolkit.warehouse.sandbox.timeout import Worker
 from toolkit.warehouse.types import WINDOW_SAFE_ERROR, Type, identifier, literal, stored
 
 if TYPE_CHECKING:
@@ -107,7 +107,12 @@ class Sandbox:
         self._registered_before = 0  # how many of them when the transaction began
         self._raised: Stop | None = None  # by a Python function that DuckDB called
         self._serials = itertools.count()
+        self._worker = Worker()
         self.connection = _confined_connection(timezone, memory_limit)
+
+    def close(self) -> None:
+        self._worker.close()
+        self.connection.close()
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         if self.dry:
@@ -303,7 +308,7 @@ class Sandbox:
     def timed(self, work: Callable[[], T]) -> T:
         """Do the work, and stop it at the time limit or on the user's interrupt."""
         try:
-            return supervised(work, self.time_limit, self._stop)
+            return self._worker.supervise(work, self.time_limit, self._stop)
         finally:
             self.stopping = False
 

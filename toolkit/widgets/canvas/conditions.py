@@ -26,7 +26,7 @@ def condition_of(pipeline: Pipeline, source: str, target: str) -> dict[str, Any]
         "skip": node.skip,
         "go_on": pipeline.node(source).on_failure == "ignore",
         "go_on_otherwise": _ignored_anyway(pipeline, source, target),
-        "usual": status_conditions(source),
+        "usual": status_conditions(pipeline.workspace, source),
     }
 
 
@@ -35,7 +35,7 @@ def _ignored_anyway(pipeline: Pipeline, source: str, target: str) -> bool:
     if pipeline.node(source).on_failure != "ignore":
         return False
     nodes = pipeline.holder.nodes.items()
-    succeeded = status_conditions(source)["succeeded"]
+    succeeded = status_conditions(pipeline.workspace, source).get("succeeded")
     watching = {name for name, node in nodes if node.when.get(source, succeeded) != succeeded}
     return watching != {target}
 

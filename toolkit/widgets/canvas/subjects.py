@@ -227,7 +227,8 @@ class Pipeline(EditableGraph):
         def link(source: str, target: str, condition: str | None) -> Link:
             if condition is None:
                 return Link(source, target)
-            known = {text: state for state, text in status_conditions(source).items()}
+            usual = status_conditions(self.workspace, source)
+            known = {text: state for state, text in usual.items()}
             return Link(source, target, f"if {known.get(condition, '…')}", condition)
 
         nodes = self.holder.nodes.items()

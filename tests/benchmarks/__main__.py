@@ -2,9 +2,11 @@
 missed.
 """
 
+import json
 import sys
 
 from tests.benchmarks import engine, files, growth, lint, smoke, studio
+from tests.benchmarks.timing import in_fresh_process
 
 PARTS = {
     "simulate": engine.simulating,
@@ -27,13 +29,26 @@ PARTS = {
 }
 
 
+def rows_of(part):
+    return list(PARTS[part]())
+
+
+def in_own_process(part):
+    """So that no part is slowed by the memory that an earlier one has used."""
+    code = (
+        "import json, sys; from tests.benchmarks.__main__ import rows_of; "
+        "print(json.dumps(rows_of(sys.argv[1]), default=bool))"
+    )
+    return json.loads(in_fresh_process(code, part).splitlines()[-1])
+
+
 def main(parts):
     if unknown := set(parts) - set(PARTS):
         return f"there is no part {', '.join(unknown)}; choose from {', '.join(PARTS)}"
     print("| Work | Measured | Target | Holds |\n|---|---|---|---|")
     missed = False
     for part in parts or PARTS:
-        for work, measured, target, holds in PARTS[part]():
+        for work, measured, target, holds in in_own_process(part):
             print(
                 f"| {work} | {measured} | {target} | "
                 f"{'' if holds is None else 'yes' if holds else '**no**'} |",

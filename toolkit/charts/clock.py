@@ -76,7 +76,9 @@ class WallClock:
             if len(self.changes)
             else self.offsets[0]
         )
-        return np.where(moments == NO_TIME, NO_TIME, moments + offsets)
+        times: Ints = moments + offsets
+        times[moments == NO_TIME] = NO_TIME
+        return times
 
     def spans(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """The wall times at both ends.
@@ -84,7 +86,10 @@ class WallClock:
         What has no end goes on FOREVER; what the clock goes back over has no length.
         """
         first = self.wall_times(starts)
-        return first, np.where(ends == NO_TIME, FOREVER, np.maximum(self.wall_times(ends), first))
+        last = self.wall_times(ends)
+        np.maximum(last, first, out=last)
+        last[ends == NO_TIME] = FOREVER
+        return first, last
 
     def instants_at(self, wall_times: Ints) -> tuple[Ints, Ints]:
         """The first and the last instant at which the clock shows each wall time.

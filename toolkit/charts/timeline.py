@@ -167,7 +167,8 @@ class Timeline:
         table = self.record.table("attempts")
         runs = self._spans("attempts", np.maximum(codes(table["state"], RUN_STYLES), 0))
         running = runs.end == FOREVER
-        runs.end[running] = np.append(runs.start, runs.end[~running]).max(initial=0)
+        if running.any():
+            runs.end[running] = np.append(runs.start, runs.end[~running]).max(initial=0)
         ignored = self.state[runs.instance] == STATE_NAMES.index("failure_ignored")
         ignored &= runs.style == RUN_STYLES.index("failed")
         runs.style[ignored] = RUN_STYLES.index("failure_ignored")

@@ -115,6 +115,7 @@ class SpecFiles:
         self.project = ""
         """The project's name, if a file states it."""
         self._assumed_project = assumed_project
+        self._own_output = re.compile(rf"\A{re.escape(assumed_project)}(?=\.|_root\Z)")
         self.nodes: list[SpecEntry] = []
         self.workflows: dict[str, SpecEntry] = {}
         self.variables: list[Fields] = []
@@ -125,7 +126,7 @@ class SpecFiles:
         specs = {document.path for document in documents}
         for path in bundle.members:
             if path.suffix.lower() in _LAST_SUFFIXES and path not in specs:
-                suffixes = (each for each in _CODE_SUFFIXES if path.name.lower().endswith(each))
+                suffixes = filter(path.name.lower().endswith, _CODE_SUFFIXES)
                 for stem in filter(None, (path.name[: -len(suffix)] for suffix in suffixes)):
                     self._code.setdefault(path.parent / stem, path)
         for document in bundle.counted(documents, 40, 60):
@@ -264,6 +265,8 @@ class SpecFiles:
             if each.is_container or each.path.parent.name in ("", _stem(each.path), each.title)
         }
         by_id = {each.id: each for each in (*self.workflows.values(), *holders) if each.id}
+        if not by_folder and not by_id:
+            return
         adopted = set()
         for node in self.nodes:
             around = [by_id.get(node.container), *map(by_folder.get, node.path.parent.parents)]
@@ -278,7 +281,7 @@ class SpecFiles:
     def _properties(self, path: PurePosixPath) -> dict[str, str]:
         file = path.with_name("dataworks.properties")
         text = self.bundle.text(file) if file in self.bundle.members else None
-        pairs = re.findall(r"^ *([\w.]+) *= *(.*?) *$", text or "", re.MULTILINE)
+        pairs = re.findall(r"^ *([\w.]+) *= *(.*?) *$", text, re.MULTILINE) if text else []
         wanted = ("projectIdentifier", "spec.", "script.")
         return {key: value for key, value in pairs if key.startswith(wanted)}
 
@@ -293,9 +296,9 @@ class SpecFiles:
                 for name, item in value.items()
             }
         if isinstance(value, str) and self._assumed_project and key in ("data", "output"):
-            own = rf"\A{re.escape(self._assumed_project)}(?=\.|_root\Z)"
-            return re.sub(own, PROJECT, value)
-        if not isinstance(value, str) or not (reference := _REFERENCE.fullmatch(value[:300])):
+            return self._own_output.sub(PROJECT, value)
+        may_refer = isinstance(value, str) and value.startswith("{{")
+        if not may_refer or not (reference := _REFERENCE.fullmatch(value[:300])):
             return value
         if key == "nodeId":
             return reference[1].removeprefix("nodes.")

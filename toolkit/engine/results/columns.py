@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from toolkit.engine.arrays import Ints
-from toolkit.engine.kernel.codes import DayKind
+from toolkit.engine.kernel.codes import NO_ID, DayKind
 from toolkit.engine.planning.parents import links_of
 from toolkit.engine.runtime.driver import RawRun
 from toolkit.engine.runtime.scopes import STATE_NAMES
@@ -70,7 +70,7 @@ class Columns:
         self.labels = TextTable([role.entry.label for role in self.rows])
         self._time_type = pd.DatetimeTZDtype("us", self.plan.zone)
         self._kinds = TextTable([role.kind for role in self.rows])
-        self.scheduled = self.plan.utc[self.plan.position] - self.plan.origin
+        self.scheduled = (self.plan.utc - self.plan.origin).take(self.plan.position)
 
     @cached_property
     def root(self) -> Ints:
@@ -79,6 +79,21 @@ class Columns:
         root = np.arange(len(self.instances))
         root[size:] = self.tasks["instance"][self.instances["owner"][size:] - 1]
         return root
+
+    @property
+    def has_iterations(self) -> bool:
+        return len(self.instances) > self.plan.size
+
+    def roots_of(self, records: Ints) -> Ints:
+        """As `root`, and NO_ID stays so."""
+        if not self.has_iterations:
+            return records.astype(np.int64)
+        return np.where(records == NO_ID, NO_ID, self.root[records])
+
+    def iterations_of(self, records: Ints) -> pd.arrays.IntegerArray:
+        if self.has_iterations:
+            return optional(self.instances["iteration"][records], 0)
+        return pd.arrays.IntegerArray(np.zeros(len(records), np.int64), np.ones(len(records), bool))
 
     @cached_property
     def current(self) -> Ints:
@@ -100,7 +115,7 @@ class Columns:
     @cached_property
     def context(self) -> Ints:
         """By instance, whether it is there only to make the chosen ones' night true."""
-        context: Ints = self.plan.days[self.plan.position] != DayKind.CHOSEN
+        context: Ints = (self.plan.days != DayKind.CHOSEN).take(self.plan.position)
         if self.plan.request.kind == "test":
             context |= np.isin(self.plan.row, list(self.plan.timetables.left_out))
         return context
@@ -118,23 +133,34 @@ class Columns:
 
     def times(self, offsets: Ints) -> pd.DatetimeIndex:
         """0 stands for no time."""
+        return self._moments(self._micros(offsets))
+
+    def _micros(self, offsets: Ints) -> Ints:
         micros = offsets.astype(np.int64)
+        never = micros == 0
         micros += self.plan.origin
         micros *= 1_000_000
-        micros[offsets == 0] = _NOT_A_TIME
+        micros[never] = _NOT_A_TIME
+        return micros
+
+    @cached_property
+    def _scheduled_micros(self) -> Ints:
+        return self._micros(self.scheduled)
+
+    def _moments(self, micros: Ints) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(micros, dtype=self._time_type, copy=False)
 
     def frame(self, ids: Ints, **columns: Any) -> pd.DataFrame:
         """A table whose rows belong to these instances, with the columns that every table has."""
-        rows = self.plan.row[ids]
+        rows = self.plan.row.take(ids).astype(np.intp)
         return pd.DataFrame(
             {
                 "job": self.labels[rows],
-                "scheduled": self.times(self.scheduled[ids]),
+                "scheduled": self._moments(self._scheduled_micros.take(ids)),
                 **columns,
-                "instance_id": ids.astype(np.int64),
+                "instance_id": ids.astype(np.int64, copy=False),
                 "kind": self._kinds[rows],
-                "context": self.context[ids],
+                "context": self.context.take(ids),
             },
             copy=False,
         )

@@ -62,7 +62,7 @@ class LiveRunTables(RunTables):
 
     def prepare(self, *names: str) -> None:
         """Side by side: the work is NumPy's, which leaves Python's lock free."""
-        _ = self._columns.root, self._columns.shown, self._columns.context  # that they share
+        _ = self._columns.shown, self._columns.context  # that they share
         with ThreadPoolExecutor(_THREADS, "toolkit-tables") as threads:
             list(threads.map(self.table, names))
 
@@ -86,15 +86,15 @@ class LiveRunTables(RunTables):
         plan = self.plan
         instances = self.raw.instances
         ids = np.flatnonzero(columns.shown)
-        rows = instances["job"][ids]
+        rows = instances["job"][ids].astype(np.intp)
         states = instances["state"][ids]
         reason, reason_code = self._reasons.columns_for(ids)
         assumed = np.zeros(len(plan.jobs), bool)
         assumed[plan.job_table.row_of_node[assumed_nodes(plan)]] = True
-        run_day = plan.wall[plan.position[ids]] // DAY
+        data_timestamps = ((plan.wall // DAY - 1) * DAY * 1_000_000).view("M8[us]")
         table = columns.frame(
             ids,
-            data_timestamp=((run_day - 1) * DAY * 1_000_000).view("M8[us]"),
+            data_timestamp=data_timestamps.take(plan.position.take(ids)),
             state=STATES[np.where(states < Status.SUSPENDED, Status.BLOCKED, states)],
             reason=reason,
             started=columns.times(instances["started"][ids]),
@@ -141,13 +141,14 @@ class LiveRunTables(RunTables):
 
     def _of_tasks(self, tasks: Ints, **own: object) -> pd.DataFrame:
         columns = self._columns
+        tasks = tasks.astype(np.intp, copy=False)
         record = self.raw.tasks["instance"][tasks]
-        node = self.raw.tasks["node"][tasks]
+        node = self.raw.tasks["node"][tasks].astype(np.intp)
         return columns.frame(
-            columns.root[record],
+            columns.roots_of(record),
             node=columns.node_labels[node],
             **own,
-            iteration=optional(self.raw.instances["iteration"][record], 0),
+            iteration=columns.iterations_of(record),
             resource_group=columns.groups[node],
         )
 
@@ -189,7 +190,7 @@ class LiveRunTables(RunTables):
     def _attempts(self) -> pd.DataFrame:
         columns = self._columns
         attempts = self.raw.attempts
-        root = columns.root[self.raw.tasks["instance"][attempts["task"]]]
+        root = columns.roots_of(self.raw.tasks["instance"][attempts["task"]])
         attempts = attempts.take(_by_instance(root, attempts["started"]))
         return self._of_tasks(
             attempts["task"],
@@ -205,21 +206,20 @@ class LiveRunTables(RunTables):
         """A wait of the instance as a whole names a node only if the job is one."""
         columns = self._columns
         plan = self.plan
-        root = columns.root[self.raw.waits["instance"]]
-        order = np.flatnonzero(columns.shown[root])
-        order = order[_by_instance(root[order], self.raw.waits["started"][order])]
-        waits = self.raw.waits.take(order)
-        root = root[order]
+        root = columns.roots_of(self.raw.waits["instance"])
+        order = _by_instance(root, self.raw.waits["started"])
+        waits = self.raw.waits.take(order[columns.shown.take(root).take(order)])
+        root = columns.roots_of(waits["instance"])
         first_node = plan.jobs["first_node"]
         is_one_node = np.array([info.name is None for info in columns.node_info], bool)[first_node]
         own = np.where(is_one_node, first_node, NO_ID)[self.raw.instances["job"][root]]
         node = np.where(waits["task"] == NO_ID, own, self.raw.tasks["node"][waits["task"]])
-        blocker = np.where(waits["blocker"] == NO_ID, NO_ID, columns.root[waits["blocker"]])
+        blocker = columns.roots_of(waits["blocker"])
         return columns.frame(
             root,
             node=columns.node_labels[node],
             cause=_CAUSES[waits["cause"]],
-            blocker=columns.labels[np.where(blocker == NO_ID, NO_ID, plan.row[blocker])],
+            blocker=columns.labels[np.append(plan.row, np.int32(NO_ID)).take(blocker)],
             started=columns.times(waits["started"]),
             ended=columns.times(waits["ended"]),
             blocker_id=optional(blocker, NO_ID),
@@ -249,4 +249,6 @@ class LiveRunTables(RunTables):
 
 def _by_instance(instances: Ints, times: Ints) -> Ints:
     """The order by instance, and then by time."""
-    return np.argsort(instances << 32 | times, kind="stable")
+    keys = instances << 32
+    keys |= times
+    return np.argsort(keys, kind="stable")

@@ -21,9 +21,8 @@ def _factorized(texts: tuple[str | None, ...]) -> tuple[Ints, pd.CategoricalDtyp
     codes, distinct = pd.factorize(np.array([*texts, None], object))
     categories = pd.Index(list(map(str, distinct)), dtype="str")
     dtype = pd.CategoricalDtype(categories)
-    return pd.Categorical.from_codes(
-        codes, dtype=dtype
-    ).codes, dtype  # as narrow as pandas has them
+    narrowed = pd.Categorical.from_codes(codes, dtype=dtype).codes  # to the width that pandas uses
+    return narrowed, dtype
 
 
 _factorized_once = lru_cache(maxsize=128)(_factorized)

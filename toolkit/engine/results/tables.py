@@ -175,7 +175,7 @@ class LiveRunTables(RunTables):
         started[attempts["task"][::-1]] = attempts["started"][::-1]  # the last write holds
         ended[attempts["task"]] = attempts["ended"]
         record = tasks["instance"]
-        root = columns.root[record]
+        root = columns.roots_of(record)
         replaced = np.arange(len(tasks)) < self.raw.instances["first_task"][record]
         order = np.flatnonzero(columns.shown[root] & columns.current[record] & ~replaced)
         order = order[_by_instance(root[order], np.where(started, started, NEVER)[order])]
@@ -234,13 +234,13 @@ class LiveRunTables(RunTables):
         messages = [one.entry.message for one in logged]
         codes = [message.code if isinstance(message, Message) else None for message in messages]
         return columns.frame(
-            columns.root[record],
+            columns.roots_of(record),
             node=columns.node_labels[np.where(task == NO_ID, NO_ID, self.raw.tasks["node"][task])],
             level=text_column([one.entry.level for one in logged]),
             message=text_column(messages),
             line=optional(np.array([one.entry.line or 0 for one in logged]), 0),
             attempt=optional(attempt, 0),
-            iteration=optional(self.raw.instances["iteration"][record], 0),
+            iteration=columns.iterations_of(record),
             raised=columns.times(raised),
             code=text_column(codes),
             action=optional(action, NO_ID),

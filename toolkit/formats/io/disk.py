@@ -133,16 +133,18 @@ def is_text(content: bytes) -> bool:
     return _best_match(content) is not None
 
 
-def decode(content: bytes, name: str, *, newlines: bool = True) -> str:
-    """A file's text. With `newlines`, its line ends become Unix ones."""
+def decode(content: bytes, name: str) -> str:
+    """A file's text, with Unix line ends."""
     match = _best_match(content)
     if match is None:
         problem = Message("bad-encoding", "this is not text in UTF-8, GBK or UTF-16")
         raise ToolkitError(problem, "save the file as UTF-8", file=name)
-    return unix_lines(str(match)) if newlines else str(match)
+    return unix_lines(str(match))
 
 
 def unix_lines(text: str) -> str:
+    if "\r" not in text:  # a search is far quicker than a replacement
+        return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from toolkit.formats.io.disk import decode, read_bytes, unix_lines
+from toolkit.formats.io.disk import decode, read_bytes
 from toolkit.formats.tabular.bulk import BULK_CHARACTERS, read_bulk
 from toolkit.formats.tabular.cells import ColumnKind, as_text, has_decimal_commas, sample_column
 from toolkit.formats.tabular.delimited import read_delimited
@@ -75,8 +75,7 @@ def _content(source: Path) -> bytes | str:
     if suffix not in _DELIMITED or content.startswith(_BINARY_STARTS):
         problem = Message("not-tabular", "this is not the kind of file that rows come in")
         raise ToolkitError(problem, "use .csv, .xlsx or .parquet")
-    text = decode(content, str(source), newlines=False)
-    return unix_lines(text) if "\r" in text else text  # a search is far quicker than a replacement
+    return decode(content, str(source))
 
 
 def _grid(content: bytes | str, name: str, headings: Collection[str]) -> CellGrid:
